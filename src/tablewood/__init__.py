@@ -1,0 +1,34 @@
+"""A raw table goes in; a validated, explained model comes out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tablewood.errors import TablewoodError as TablewoodError
+from tablewood.errors import TablewoodWarning as TablewoodWarning
+
+if TYPE_CHECKING:
+    from tablewood.models.classifier import ForestClassifier as ForestClassifier
+    from tablewood.models.loading import load as load
+    from tablewood.models.regressor import ForestRegressor as ForestRegressor
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `tablewood --help` loads no heavy library.
+_HOMES = {
+    "ForestClassifier": "models.classifier",
+    "ForestRegressor": "models.regressor",
+    "load": "models.loading",
+}
+__all__ = ["TablewoodError", "TablewoodWarning"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tablewood' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"tablewood.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__
