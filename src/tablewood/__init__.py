@@ -7,6 +7,7 @@ from tablewood.errors import TablewoodError as TablewoodError
 from tablewood.errors import TablewoodWarning as TablewoodWarning
 
 if TYPE_CHECKING:
+    from tablewood.demo.sales import demo_table as demo_table
     from tablewood.models.classifier import ForestClassifier as ForestClassifier
     from tablewood.models.loading import load as load
     from tablewood.models.regressor import ForestRegressor as ForestRegressor
@@ -17,6 +18,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "ForestClassifier": "models.classifier",
     "ForestRegressor": "models.regressor",
+    "demo_table": "demo.sales",
     "load": "models.loading",
 }
 __all__ = ["TablewoodError", "TablewoodWarning"]

@@ -1,0 +1,1 @@
+"""A made-up table of machinery auctions. `truths` states what was planted in it; `sales` draws the rows."""

@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of public tables that docs/benchmarks.md describes. They are not part of the repository."""
+    folder = Path(os.environ.get("TABLEWOOD_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip(f"no public tables in {folder}; set TABLEWOOD_DATA to their folder")
+    return folder
