@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from tablewood.models.classifier import ForestClassifier as ForestClassifier
     from tablewood.models.loading import load as load
     from tablewood.models.regressor import ForestRegressor as ForestRegressor
+    from tablewood.table.splits import grouped_split as grouped_split
+    from tablewood.table.splits import last_rows_split as last_rows_split
+    from tablewood.table.splits import random_split as random_split
+    from tablewood.table.splits import stratified_split as stratified_split
+    from tablewood.table.splits import time_split as time_split
 
 __version__ = "0.1.0"
 
@@ -20,6 +25,11 @@ _HOMES = {
     "ForestRegressor": "models.regressor",
     "demo_table": "demo.sales",
     "load": "models.loading",
+    "grouped_split": "table.splits",
+    "last_rows_split": "table.splits",
+    "random_split": "table.splits",
+    "stratified_split": "table.splits",
+    "time_split": "table.splits",
 }
 __all__ = ["TablewoodError", "TablewoodWarning"]
 __all__ += _HOMES
