@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from tablewood.models.classifier import ForestClassifier as ForestClassifier
     from tablewood.models.loading import load as load
     from tablewood.models.regressor import ForestRegressor as ForestRegressor
+    from tablewood.table.preparation import Preparation as Preparation
     from tablewood.table.splits import grouped_split as grouped_split
     from tablewood.table.splits import last_rows_split as last_rows_split
     from tablewood.table.splits import random_split as random_split
     from tablewood.table.splits import stratified_split as stratified_split
     from tablewood.table.splits import time_split as time_split
+    from tablewood.table.typed import read_table as read_table
 
 __version__ = "0.1.0"
 
@@ -30,6 +32,8 @@ _HOMES = {
     "random_split": "table.splits",
     "stratified_split": "table.splits",
     "time_split": "table.splits",
+    "Preparation": "table.preparation",
+    "read_table": "table.typed",
 }
 __all__ = ["TablewoodError", "TablewoodWarning"]
 __all__ += _HOMES

@@ -1,0 +1,101 @@
+"""A typed column: its cells, how they are read, and the values that gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tablewood.table.cells import Cells
+from tablewood.table.parsing.numbers import EXACT, Number
+from tablewood.table.reading import Reading
+
+
+@dataclass(slots=True)
+class Column:
+    """Numbers and dates have `values`, with NaN for a gap. Levels have `keys`, one for each of the cells' texts."""
+
+    name: str
+    reading: Reading
+    cells: Cells
+    values: np.ndarray
+    remainders: np.ndarray | None = None
+    keys: list[str | None] | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: np.ndarray) -> "Column":
+        cells = self.cells.take(rows)
+        if self.keys is not None:
+            return Column(self.name, self.reading, cells, cells.codes, keys=self.keys)  # type: ignore[arg-type]
+        values = cells.numbers if self.values is self.cells.numbers else self.values[rows]
+        remainders = None if self.remainders is None else self.remainders[rows]
+        return Column(self.name, self.reading, cells, values, remainders)  # type: ignore[arg-type]
+
+    def read_as(self, reading: Reading) -> "Column":
+        return self if reading == self.reading else read_column(self.name, reading, self.cells.without_unused_texts())
+
+    def as_levels(self) -> "Column":
+        """Each distinct number or date as a level."""
+        if self.keys is not None:
+            return self
+        cells = Cells(numbers=self.values, remainders=self.remainders, moments=self.reading.kind == "date")
+        return read_column(self.name, Reading("text"), cells)
+
+    def to_series(self) -> pl.Series:
+        if self.keys is not None:
+            return self._levels_series()
+        series = pl.Series(self.name, self.values, nan_to_null=True)
+        if self.reading.kind == "date":
+            moments = series.cast(pl.Int64).cast(pl.Datetime("us"))
+            return moments.dt.date() if (moments.dt.truncate("1d") == moments).all() else moments
+        if self.reading.decimal is None and series.dtype.is_float() and not np.isinf(self.values).any():
+            whole = series.cast(pl.Int128, strict=False)
+            if whole.null_count() == series.null_count() and (whole == series).all():
+                whole = whole if self.remainders is None else whole + pl.Series(self.remainders).cast(pl.Int128)
+                narrow = whole.cast(pl.Int64, strict=False)
+                return narrow if narrow.null_count() == whole.null_count() else whole
+        return series
+
+    def labels(self) -> dict[str, str]:
+        """One spelling for each level: the first in sorted order, which does not depend on the order of the rows."""
+        labels: dict[str, str] = {}
+        for key, text in zip(self.keys or (), self.cells.texts, strict=False):
+            if key is not None and (key not in labels or text.strip() < labels[key]):
+                labels[key] = text.strip()
+        return labels
+
+    def _levels_series(self) -> pl.Series:
+        if self.reading.kind == "boolean":
+            return gather(self.name, [None if key is None else key == "yes" for key in self.keys or ()], self.values)
+        labels = self.labels()
+        return gather(self.name, [key and labels[key] for key in self.keys or ()], self.values).cast(pl.String)
+
+
+def gather(name: str, distinct: list[str | None] | list[bool | None], codes: np.ndarray) -> pl.Series:
+    """A value for each code; null for -1."""
+    return pl.Series(name, [*distinct, None]).gather(codes)
+
+
+def read_column(name: str, reading: Reading, cells: Cells, parsed: list[Number] | None = None) -> Column:
+    """Apply a reading. `parsed` spares parsing the texts again."""
+    if reading.has_levels or cells.moments != (reading.kind == "date"):
+        cells = cells.as_texts()
+    if reading.has_levels:
+        return Column(name, reading, cells, cells.codes, keys=list(map(reading.key, cells.texts)))  # type: ignore[arg-type]
+    if cells.codes is None:
+        return Column(name, reading, cells, cells.numbers, cells.remainders)  # type: ignore[arg-type]
+    if parsed is None:
+        parsed = reading.values(cells.texts, name, cells.pointed)
+    distinct = np.array([*parsed, np.nan], dtype=np.float64)
+    values, remainders = distinct.take(cells.codes), cells.remainders
+    if cells.numbers is not None:
+        values = np.where(cells.codes < 0, cells.numbers, values)
+    if reading.kind == "number" and (np.abs(distinct) >= EXACT).any():
+        lost = np.array([*map(remainder, parsed), 0.0]).take(cells.codes)
+        remainders = lost if remainders is None else lost + remainders
+    return Column(name, reading, cells, values, remainders)
+
+
+def remainder(number: Number) -> float:
+    return float(number - int(float(number))) if isinstance(number, int) else 0.0

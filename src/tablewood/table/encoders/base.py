@@ -1,0 +1,47 @@
+"""What every column's encoder offers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tablewood.table.column import Column
+from tablewood.table.notices import Unseen
+from tablewood.table.reading import Reading
+
+
+@dataclass(frozen=True)
+class ColumnEncoder:
+    name: str
+    reading: Reading
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The part of the column that each of its features holds."""
+        raise NotImplementedError
+
+    def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
+        """Fill `out`, of shape (features, rows), and count in `unseen` what training never showed."""
+        raise NotImplementedError
+
+    def encode_cell(self, cell: Any, unseen: Unseen) -> Sequence[float]:
+        """The features of one raw or typed value, equal to what `encode` gives for it."""
+        raise NotImplementedError
+
+    def decode(self, part: str, threshold: float) -> Any:
+        """What `feature <= threshold` means: a bound in the column's own units, or the labels that it selects."""
+        raise NotImplementedError
+
+    def encode_values(self, values: Iterable[Any]) -> np.ndarray:
+        """The features of some values, of shape (values, features)."""
+        rows = [self.encode_cell(value, Unseen()) for value in values]
+        return np.array(rows, dtype=np.float64).reshape(len(rows), len(self.features))
+
+
+def varies(values: np.ndarray) -> bool:
+    """Whether a feature has two different values, counting a gap as one."""
+    if len(values) < 2:
+        return False
+    first = values[0]
+    return not np.isnan(values).all() if first != first else bool(first != values[-1] or (values != first).any())

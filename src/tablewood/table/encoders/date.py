@@ -1,0 +1,111 @@
+"""A column of dates: elapsed time and its place in the calendar."""
+
+import calendar
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tablewood.table.column import Column
+from tablewood.table.encoders.base import ColumnEncoder, varies
+from tablewood.table.encoders.cleaning import Cleaning, learn_cleaning
+from tablewood.table.notices import Unseen
+from tablewood.table.parsing.dates import DAY, EPOCH, to_datetime
+from tablewood.table.preparation import Preparation
+from tablewood.table.stored import require
+
+_CALENDAR = ("year", "month", "week", "day", "weekday", "day_of_year")
+_CALENDAR += tuple(f"{period}_{edge}" for period in ("month", "quarter", "year") for edge in ("start", "end"))  # type: ignore[assignment]
+DATE_PARTS = ("elapsed", "hour", *_CALENDAR)  # elapsed is days since 1970; it and hour have fractions
+_PARTS = (*DATE_PARTS, "missing")
+_HOUR = DAY // 24
+_FIRST_DAY, _LAST_DAY = (day.toordinal() - EPOCH.toordinal() for day in (date.min, date.max))
+
+
+@dataclass(frozen=True)
+class DateEncoder(ColumnEncoder):
+    parts: tuple[str, ...] = DATE_PARTS
+    had_gaps: bool = True
+    cleaning: Cleaning | None = None
+
+    def __post_init__(self) -> None:
+        require(self.reading.kind == "date" and set(self.parts) <= set(_PARTS), f"{self.name!r} is not a date")
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.parts
+
+    @cached_property
+    def _positions(self) -> list[int]:
+        return [_PARTS.index(part) for part in self.parts]
+
+    def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
+        if not self.had_gaps and (count := np.isnan(column.values).sum()):
+            unseen[self.name, None] += int(count)
+        moments, gaps = (self.cleaning or Cleaning()).apply(column.values)
+        table, codes = _calendar_table(moments)
+        for feature, part in zip(out, self.parts, strict=True):
+            if part in _CALENDAR:
+                table[_CALENDAR.index(part)].take(codes, out=feature, mode="wrap")
+            else:
+                feature[:] = gaps if part == "missing" else _CLOCK[part](moments)
+
+    def encode_cell(self, cell: Any, unseen: Unseen) -> Sequence[float]:
+        moment = float(self.reading.value(cell, self.name))
+        gap = moment != moment
+        if gap and not self.had_gaps:
+            unseen[self.name, None] += 1
+        if self.cleaning is not None:
+            moment, gap = (array.item() for array in self.cleaning.apply(np.array([moment])))
+        parts = (_CLOCK["elapsed"](moment), _CLOCK["hour"](moment), *_calendar(moment // DAY), gap)
+        return [parts[position] for position in self._positions]
+
+    def decode(self, part: str, threshold: float) -> Any:
+        return to_datetime(min(max(threshold, _FIRST_DAY), _LAST_DAY) * DAY) if part == "elapsed" else threshold
+
+
+def learn_date(column: Column, preparation: Preparation) -> DateEncoder:
+    fill = preparation.choice("fill", column.name)
+    had_gaps = bool(np.isnan(column.values).any())
+    encoder = DateEncoder(column.name, column.reading, _PARTS, had_gaps, learn_cleaning(column, preparation, fill))
+    moments, gaps = (encoder.cleaning or Cleaning()).apply(column.values)
+    # Gaps are left out when judging the calendar's parts, or every part would vary through them alone.
+    known = moments[~np.isnan(moments)]
+    parts = {"elapsed": moments, "hour": _CLOCK["hour"](known)}
+    parts |= dict(zip(_CALENDAR, _calendar_table(known)[0][:, :-1], strict=True))
+    if fill == "median":
+        parts["missing"] = gaps
+    return replace(encoder, parts=tuple(part for part, values in parts.items() if varies(values)))
+
+
+# Each takes a float or an array.
+_CLOCK = {"elapsed": lambda moment: moment / DAY, "hour": lambda moment: moment % DAY / _HOUR}
+
+
+def _calendar(day: float) -> tuple[float, ...]:
+    if day != day:
+        return (math.nan,) * len(_CALENDAR)
+    when = date.fromordinal(int(min(max(day, _FIRST_DAY), _LAST_DAY)) + EPOCH.toordinal())
+    year, month = when.year, when.month
+    _, week, weekday = when.isocalendar()
+    start = when.day == 1
+    end = when.day == calendar.mdays[month] + (month == 2 and calendar.isleap(year))
+    day_of_year = when.toordinal() - date(year, 1, 1).toordinal() + 1
+    edges = (start, end, start and month % 3 == 1, end and month % 3 == 0, start and month == 1, end and month == 12)
+    return (year, month, week, when.day, weekday - 1, day_of_year, *edges)
+
+
+def _calendar_table(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The calendar of each distinct day, of shape (parts, days + 1) with the gap last, and each row's place in it."""
+    known = ~np.isnan(moments)
+    days = (moments[known].astype(np.int64) // DAY).clip(_FIRST_DAY, _LAST_DAY)
+    first = days.min() if len(days) else 0
+    present = np.bincount(days - first) > 0
+    codes = np.full(len(moments), -1)
+    codes[known] = (np.cumsum(present) - 1)[days - first]
+    table = [_calendar(day) for day in [*(np.flatnonzero(present) + first).tolist(), math.nan]]
+    return np.array(table, dtype=np.float64).T.copy(), codes

@@ -1,0 +1,159 @@
+"""A column of text: tables that give each level its features. What goes in them is chosen in text_features.py."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from tablewood.table.cells import spell_moment
+from tablewood.table.column import Column
+from tablewood.table.encoders.base import ColumnEncoder
+from tablewood.table.notices import Unseen
+from tablewood.table.parsing.numbers import Number, numeric_value
+from tablewood.table.parsing.words import spell
+from tablewood.table.reading import Reading
+from tablewood.table.stored import require
+
+GAP, UNKNOWN = -2, -1  # the last two rows of a lookup
+_REMEMBERED_CELLS = 10_000
+_WORDS = re.compile(r"[\W\d_]*([^\W\d_]*)[\W\d_]*([^\W\d_]*)")
+
+# Ways to see nearly unique text. None depends on leading zeros, which other readers drop.
+VIEWS: dict[str, Callable[[str], str]] = {
+    "first_word": lambda key: _WORDS.match(key)[1],  # type: ignore[index]
+    "second_word": lambda key: _WORDS.match(key)[2],  # type: ignore[index]
+}
+MEASURES: dict[str, Callable[[str], float]] = {
+    "length": lambda key: len(key.lstrip("0")),
+    "number": lambda key: float(key) if key.isdecimal() else math.nan,
+}
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Each feature has a value per key, then one for a gap, then one for an unknown key. None stands for NaN."""
+
+    view: Literal["level", "first_word", "second_word"]
+    keys: tuple[str, ...]
+    labels: tuple[str, ...]
+    features: dict[str, tuple[float | None, ...]]
+
+    def __post_init__(self) -> None:
+        sizes = {len(values) - 2 for values in self.features.values()} | {len(self.labels), len(self._positions)}
+        require(sizes == {len(self.keys)}, "a vocabulary and its features differ in length")
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return np.array(list(self.features.values()), dtype=np.float64).reshape(len(self.features), len(self.keys) + 2)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self.keys)}
+
+    @cached_property
+    def _by_value(self) -> dict[Number | None, int]:
+        values = list(map(numeric_value, self.keys))
+        counts = Counter(values)
+        return {value: place for place, value in enumerate(values) if value is not None and counts[value] == 1}
+
+    def find(self, key: str | None) -> int:
+        if key is None:
+            return GAP
+        if self.view != "level":
+            return self._positions.get(VIEWS[self.view](key), UNKNOWN)
+        position = self._positions.get(key)
+        if position is None and (value := numeric_value(key)) is not None:
+            return self._by_value.get(value, UNKNOWN)
+        return UNKNOWN if position is None else position
+
+
+@dataclass(frozen=True)
+class TextEncoder(ColumnEncoder):
+    lookups: tuple[Lookup, ...] = ()
+    measures: tuple[Literal["length", "number"], ...] = ()
+    is_free_text: bool = False  # new values are expected, so they get no notice
+    had_gaps: bool = True
+    placeholders: tuple[str, ...] = ()
+    fill: str | None = None
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        return (*(part for lookup in self.lookups for part in lookup.features), *self.measures)
+
+    @cached_property
+    def known_cells(self) -> dict[str | None, Sequence[float]]:
+        """The features of texts that `encode_cell` has met and that need no notice."""
+        return {}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The stored levels, in the order of their codes."""
+        return next((lookup.labels for lookup in self.lookups if lookup.view == "level"), ())
+
+    def clean(self, key: str | None) -> str | None:
+        return self.fill if key is None or key in self.placeholders else key
+
+    def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
+        column = column.as_levels()
+        table, novel = self._tabulate([*(column.keys or ()), None])
+        for feature, values in zip(out, table, strict=True):
+            values.take(column.values, out=feature, mode="wrap")
+        if novel:
+            counts, texts = column.cells.counts().tolist(), [*column.cells.texts, ""]
+            counts.append(len(column) - sum(counts))
+            for position, key in novel:
+                if counts[position]:
+                    unseen[self.name, key and texts[position].strip()] += counts[position]
+
+    def encode_cell(self, cell: Any, unseen: Unseen) -> Sequence[float]:
+        text = spell(cell)
+        if (features := self.known_cells.get(text)) is not None:
+            return features
+        table, novel = self._tabulate([key := key_of(cell, self.reading, self.name)])
+        features = [values.item() for values in table]
+        if novel:
+            unseen[self.name, key and (text or "").strip()] += 1
+        elif len(self.known_cells) < _REMEMBERED_CELLS and len(text or "") < 200 and self.reading.has_levels:
+            self.known_cells[text] = features
+        return features
+
+    def decode(self, part: str, threshold: float) -> Any:
+        """The labels at or below the threshold, with None for a gap; for a length or a number, the threshold."""
+        for lookup in self.lookups:
+            if part in lookup.features:
+                values = zip((*lookup.labels, None), lookup.features[part], strict=False)
+                return [label for label, value in values if value is not None and value <= threshold]
+        return threshold
+
+    def _tabulate(self, keys: list[str | None]) -> tuple[list[np.ndarray], list[tuple[int, str | None]]]:
+        """Each feature's value for each key, and the keys (with their positions) that training never showed."""
+        cleaned = list(map(self.clean, keys)) if self.fill or self.placeholders else keys
+        table: list[np.ndarray] = []
+        novel: list[tuple[int, str | None]] = []
+        for lookup in self.lookups:
+            rows = list(map(lookup.find, cleaned))
+            table.extend(lookup.table.take(rows, axis=1))
+            if not self.is_free_text:
+                novel += [(position, keys[position]) for position, row in enumerate(rows) if row == UNKNOWN]
+        if not self.had_gaps:
+            novel += [(position, None) for position, key in enumerate(keys) if key is None]
+        return table + [measure(name, cleaned) for name in self.measures], novel
+
+
+def measure(name: str, keys: Sequence[str | None]) -> np.ndarray:
+    return np.array([math.nan if key is None else MEASURES[name](key) for key in keys], dtype=np.float64)
+
+
+def key_of(cell: Any, reading: Reading, column: str) -> str | None:
+    """The level that one cell names, also in a column of numbers or dates that is treated as levels."""
+    if reading.has_levels:
+        text = spell(cell)
+    else:
+        value = reading.value(cell, column)
+        text = spell_moment(value) if reading.kind == "date" and value == value else spell(value)
+    return None if text is None else reading.key(text)

@@ -1,0 +1,72 @@
+"""Where the table lies in a grid of cells: under its title, and among empty rows and columns."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.table.names import unique_names
+from tablewood.table.parsing.numbers import numeric_value
+from tablewood.table.parsing.words import fold
+
+TOP_ROWS = 40  # the header is looked for among these
+_TOTALS = {"total", "totals", "grand total", "sum"}
+
+Row = Sequence[str | None]
+
+
+def filled(row: Row) -> list[str]:
+    return [cell for cell in row if cell and not cell.isspace()]
+
+
+def find_header(rows: Sequence[Row]) -> int:
+    """The position of the header among a file's first rows."""
+    used = [position for position, row in enumerate(rows) if filled(row)]
+    if not used:
+        raise TablewoodError("It is empty. Give a table with a header row and rows of data.")
+    width = max(len(filled(rows[position])) for position in used)
+    for position in used:
+        cells = filled(rows[position])
+        remark = cells[0].startswith("# ") and len(rows[position]) != len(rows[used[-1]])
+        if remark or len(cells) * 2 <= width:
+            continue
+        # A header with mostly blank names looks like a title; what tells them apart is that data follows it.
+        sparse = [above for above in used if above < position and len(filled(rows[above])) > 1]
+        if position != used[0] and any(numeric_value(cell) is not None for cell in cells) and (sparse or width == 2):
+            return used[used.index(position) - 1]
+        return position
+    return used[0]
+
+
+def name_and_trim(header: Row, body: pl.DataFrame) -> pl.DataFrame:
+    """Name the columns, and leave out rows without any cell and columns without a name or any cell."""
+    body.columns = unique_names((name or "").strip() for name in header)
+    unnamed = [name for name, given in zip(body.columns, header, strict=True) if not filled([given])]
+    body = body.drop(name for name in unnamed if _is_blank(body[name]).all())
+    if body.width > 1:  # with one column, an empty cell is a gap
+        empty = _is_blank(body.to_series(0))
+        for column in body.get_columns()[1:]:
+            if not empty.any():
+                break
+            empty &= _is_blank(column)
+        if empty.any():
+            body = body.filter(~empty)
+    _refuse_totals(body)
+    return body
+
+
+def _is_blank(column: pl.Series) -> pl.Series:
+    return (column.str.strip_chars() == "").fill_null(True)
+
+
+def _refuse_totals(body: pl.DataFrame) -> None:
+    cells = filled(body.row(-1)) if body.height > 2 else []
+    if not cells or fold(cells[0]).rstrip(":") not in _TOTALS:
+        return
+    for column in body.get_columns():
+        if total := numeric_value(column[-1] or ""):
+            above = sum(numeric_value(cell) or 0 for cell in column[:-1].drop_nulls())
+            if abs(above - total) <= 1e-3 * abs(total):
+                raise TablewoodError(
+                    f"Its last row, {cells[0]!r}, holds the sum of {column.name!r} and is not data. Delete that row."
+                )

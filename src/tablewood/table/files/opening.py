@@ -1,0 +1,110 @@
+"""From a path to a frame: unpacking, and choosing the reader by what the file holds."""
+
+import gzip
+import io
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+from charset_normalizer import from_bytes
+
+from tablewood.errors import TablewoodError
+from tablewood.table.files.delimited import read_delimited
+from tablewood.table.files.workbook import read_workbook
+from tablewood.table.frames import from_records, to_frame
+from tablewood.table.limits import check_unpacked_size
+from tablewood.table.parsing.words import show
+
+_ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+_DAMAGE = (
+    EOFError,
+    zlib.error,
+    zipfile.BadZipFile,
+    RuntimeError,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
+
+
+def read_file(path: str | os.PathLike[str], sheet: str | int | None) -> pl.DataFrame:
+    try:
+        return _read(_unpack(Path(path).expanduser().read_bytes()), sheet)
+    except TablewoodError as error:
+        raise TablewoodError(f"Cannot read {path}. {error}") from None
+    except (gzip.BadGzipFile, *_DAMAGE) as error:
+        raise TablewoodError(
+            f"Cannot read {path}: it is damaged or cut short ({error!s:.200}). Save it again."
+        ) from error
+    except OSError as error:
+        raise TablewoodError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
+    except MemoryError:
+        raise TablewoodError(f"Cannot read {path}: it does not fit in memory. Use fewer rows or columns.") from None
+
+
+def _read(data: bytes, sheet: str | int | None) -> pl.DataFrame:
+    if data.startswith((_ZIP, _OLD_WORKBOOK)):
+        return read_workbook(data, sheet)
+    if sheet is not None:
+        raise TablewoodError("It is not a workbook, so it has no sheets. Leave out sheet= / --sheet.")
+    if data.startswith(b"PAR1"):
+        return pl.read_parquet(data)
+    if data.startswith(b"ARROW1"):
+        return pl.read_ipc(data)
+    text = _decode(data)
+    if text[:1000].lstrip("[ \t\r\n").startswith("{"):
+        return to_frame(from_records(_json_records(text)))
+    return read_delimited(text)
+
+
+def _unpack(data: bytes) -> bytes:
+    if data.startswith(_GZIP):
+        return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), len(data))  # type: ignore[arg-type]
+    if not data.startswith(_ZIP):
+        return data
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    check_unpacked_size(sum(member.file_size for member in archive.infolist()), len(data))
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        return data
+    names = [name for name in archive.namelist() if not name.endswith("/") and not Path(name).name.startswith(".")]
+    if len(names) != 1:
+        raise TablewoodError(
+            f"It holds {len(names)} files ({show(names)}). Unpack it, and give the one with the table."
+        )
+    return _read_within_limit(archive.open(names[0]), len(data))
+
+
+def _read_within_limit(stream: IO[bytes], packed: int) -> bytes:
+    unpacked = io.BytesIO()
+    while block := stream.read(2**22):
+        unpacked.write(block)
+        check_unpacked_size(unpacked.tell(), packed)
+    if unpacked.getbuffer()[:4] == _ZIP:
+        raise TablewoodError("It holds a workbook or another archive. Unpack it, and give that file.")
+    return unpacked.getvalue()
+
+
+def _decode(data: bytes) -> str:
+    decoded = from_bytes(data).best()
+    if decoded is None:
+        raise TablewoodError(
+            "It is not text in a known encoding, Parquet, Feather or a workbook. Save it as UTF-8 CSV."
+        )
+    return str(decoded)
+
+
+def _json_records(text: str) -> list[dict[str, Any]]:
+    records = []
+    lines = [text] if text.lstrip().startswith("[") else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number, line in enumerate(lines):
+        try:
+            value = json.loads(line) if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            line_number = number + getattr(error, "lineno", 1)
+            raise TablewoodError(f"Line {line_number} is not valid JSON. Put one JSON object on each line.") from None
+        records += value if isinstance(value, list) else [value]
+    return records

@@ -1,0 +1,134 @@
+"""Tables in memory to raw columns. Numbers stay NumPy arrays, which costs nothing however wide the table is."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.table.forks import require_polars
+from tablewood.table.limits import check_width
+from tablewood.table.names import unique_names
+from tablewood.table.parsing.numbers import EXACT
+from tablewood.table.parsing.words import spell
+
+RawColumn = pl.Series | np.ndarray
+RawColumns = dict[str, RawColumn]
+
+
+def is_pandas(source: Any, name: str = "DataFrame") -> bool:
+    return any(base.__name__ == name and base.__module__.startswith("pandas") for base in type(source).__mro__)
+
+
+def is_scalar(value: Any) -> bool:
+    return isinstance(value, (str, bytes)) or not hasattr(value, "__len__")
+
+
+def to_frame(columns: RawColumns) -> pl.DataFrame:
+    require_polars()
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def from_pandas(frame: Any) -> RawColumns:
+    check_width(frame.shape[1])
+    names, dtypes = unique_names(frame.columns), set(frame.dtypes)
+    if len(dtypes) == 1 and _is_numeric(dtypes.pop()):
+        return dict(zip(names, frame.to_numpy().T, strict=True))
+    return {name: from_values(column) for name, (_, column) in zip(names, frame.items(), strict=True)}
+
+
+def from_array(array: np.ndarray) -> RawColumns:
+    if array.dtype.names:
+        return {name: from_values(array[name]) for name in array.dtype.names}
+    if array.ndim != 2:
+        raise TablewoodError(
+            f"A table has rows and columns, but this array has shape {array.shape}. "
+            "Reshape your data with array.reshape(-1, 1) for one column, or array.reshape(1, -1) for one row."
+        )
+    check_width(array.shape[1])
+    return {f"x{position}": from_values(column) for position, column in enumerate(array.T)}
+
+
+def from_dict(source: Mapping[Any, Any]) -> RawColumns:
+    """Columns by name, or one row. Beside columns, a single value holds for every row."""
+    check_width(len(source))
+    lengths = {len(values): name for name, values in source.items() if not is_scalar(values)}
+    if len(lengths) > 1:
+        listed = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())
+        raise TablewoodError(f"The columns differ in length: {listed}. Give each one value per row.")
+    rows = next(iter(lengths), 1)
+    columns = [from_values([values] * rows if is_scalar(values) else values) for values in source.values()]
+    return dict(zip(unique_names(source), columns, strict=True))
+
+
+def from_records(records: Sequence[Any]) -> RawColumns:
+    """A key that a record lacks is a gap."""
+    names: dict[Any, Any] = {}
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, Mapping):
+            raise TablewoodError(f"Row {number} is {record!r:.60}. Give each row as a dict from column name to value.")
+        names.update(record)
+    check_width(len(names))
+    return from_dict({name: [record.get(name) for record in records] for name in names})
+
+
+def from_values(values: Any) -> RawColumn:
+    """Any one-dimensional thing as a raw column."""
+    if isinstance(values, pl.Series):
+        return values
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
+    if hasattr(values, "iloc"):
+        return _from_pandas_column(values)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and _is_numeric(values.dtype):
+        return np.asarray(values)
+    require_polars()
+    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+        return pl.Series(values)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
+        return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
+    if isinstance(values, Mapping):  # pandas' to_dict() gives {row: value}
+        values = values.values()
+    return _from_objects(values.tolist() if isinstance(values, np.ndarray) else list(values))
+
+
+def _is_numeric(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def _from_pandas_column(column: Any) -> RawColumn:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return from_values(column.to_numpy())
+    require_polars()
+    if dtype.name == "category":
+        levels = pl.Series(from_values(dtype.categories.to_series()))
+        codes = pl.Series(column.array.codes.astype(np.int32))
+        return levels.gather(codes.set(codes < 0, None))
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return pl.Series(_ArrowStream(column.array.__arrow_array__()))
+    if dtype.kind == "M":
+        return from_values(column.dt.tz_convert(None))
+    if _is_numeric(plain := getattr(dtype, "numpy_dtype", None)):
+        values = pl.Series(column.to_numpy(dtype=plain, na_value=plain.type(0)))  # type: ignore[union-attr]
+        return values.scatter(np.flatnonzero(column.isna()), None)
+    return _from_objects(column.tolist())
+
+
+class _ArrowStream:
+    """Hands Polars the buffers alone, which is several times quicker than its path for pyarrow's own types."""
+
+    def __init__(self, array: Any) -> None:
+        self.__arrow_c_stream__ = array.__arrow_c_stream__
+
+
+def _from_objects(values: list[Any]) -> RawColumn:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds and kinds <= {int, float} and not any(type(value) is int and abs(value) >= EXACT for value in values):
+        return pl.Series(values, dtype=pl.Int64) if kinds == {int} else np.array(values, dtype=np.float64)
+    if kinds == {bool}:
+        return pl.Series(values, dtype=pl.Boolean)
+    if kinds - {str}:
+        values = [value if type(value) is str else spell(value) for value in values]
+    return pl.Series(values, dtype=pl.String)

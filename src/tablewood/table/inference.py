@@ -1,0 +1,159 @@
+"""Deciding how a column is read, from all of its cells. Row order plays no part."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tablewood.errors import TablewoodError
+from tablewood.table.cells import Cells
+from tablewood.table.column import Column, read_column
+from tablewood.table.parsing.dates import parse_date
+from tablewood.table.parsing.numbers import parse_number
+from tablewood.table.parsing.words import TRUTHS, VALUE_GAPS, fold, level_key, show
+from tablewood.table.reading import MARKS, Pair, Reading, ambiguous, looks_grouped, only_readable, proven_marks
+
+LEVEL_KINDS = {"text": Reading("text"), "category": Reading("text"), "boolean": Reading("boolean")}
+_WHOLE, _FRACTIONAL = Reading("number"), Reading("number", decimal=".")
+_CHOSEN_MARKS = {"decimal-point": ".", "decimal-comma": ","}
+_ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*")
+
+
+@dataclass(slots=True)
+class Survey:
+    """What a column's texts turned out to be."""
+
+    kind: str
+    pairs: list[Pair]
+    words: dict[str, int]  # the rows of each text that is neither a value nor a usual marker of a gap
+
+
+def survey(name: str, cells: Cells, kind: str | None) -> Survey:
+    """Find a column's kind, or hold it to the one that the user chose."""
+    if kind in LEVEL_KINDS:
+        return Survey(LEVEL_KINDS[kind].kind, [], {})
+    if kind is not None:
+        kind = "date" if kind == "date" else "number"
+        found = _parse(cells, kind, lambda words, rows: True)
+        if found is None or (found.words and not _count_values(cells, found.pairs)[0]):
+            raise TablewoodError(
+                f"Column {name!r} was given the kind {kind!r}, but holds {show(sorted(cells.texts))}. "
+                "Choose another kind in kinds= / --kind."
+            )
+        return found
+    if not cells.texts and cells.numbers is not None:
+        return Survey("date" if cells.moments else "number", [], {})
+    kinds = ("number", "date") if cells.numbers is None else ("date",) if cells.moments else ("number",)
+    for kind in kinds:
+        found = _parse(cells, kind, lambda words, rows: words <= 3 or rows * 10 <= len(cells))
+        if found and _holds_values(cells, found):
+            return found
+    return Survey(_kind_of_levels(cells), [], {})
+
+
+def decide(name: str, cells: Cells, found: Survey, kind: str | None, order: Any, marks: set[str]) -> Column:
+    """Type a column. `marks` are the decimal marks that the whole table proves."""
+    if found.kind not in ("number", "date"):
+        return read_column(name, Reading(found.kind), cells)  # type: ignore[arg-type]
+    if not cells.texts and found.kind == "number" and kind not in _CHOSEN_MARKS:
+        return read_column(name, _FRACTIONAL if _has_fractions(cells.numbers) else _WHOLE, cells)
+    words = tuple(sorted({fold(word) for word in found.words}))
+    if found.kind == "date":
+        reading = Reading("date", date_order=order or _date_order(name, cells.texts, found.pairs), gap_words=words)
+    else:
+        reading = replace(_number_reading(cells, found.pairs, _CHOSEN_MARKS.get(kind or ""), marks), gap_words=words)
+    return read_column(name, reading, cells, reading.choose(cells.texts, found.pairs, name, cells.pointed))
+
+
+def _parse(cells: Cells, kind: str, is_few: Callable[[int, int], bool]) -> Survey | None:
+    """Parse every text, giving up as soon as there are too many words."""
+    parse = parse_date if kind == "date" else parse_number
+    found, word_rows, spellings = Survey(kind, [], {}), 0, set()
+    for text, rows in zip(cells.texts, cells.counts().tolist(), strict=True):
+        found.pairs.append(pair := parse(text))
+        if pair == (None, None) and (word := fold(text)) not in VALUE_GAPS:
+            found.words[text] = rows
+            word_rows += rows
+            spellings.add(word)
+            if not is_few(len(spellings), word_rows):
+                return None
+    return found
+
+
+def _count_values(cells: Cells, pairs: list[Pair]) -> tuple[int, int]:
+    """The rows that hold a value, and the distinct values among them (counted up to a thousand or so)."""
+    readable = np.array([pair != (None, None) for pair in pairs], dtype=bool)
+    rows = int(cells.counts()[readable].sum())
+    distinct = {first if first is not None else second for first, second in pairs} - {None}
+    if cells.numbers is not None:
+        numbers = cells.numbers[~np.isnan(cells.numbers)]
+        rows += len(numbers)
+        distinct.update(np.unique(numbers)[:1000].tolist())
+    return rows, len(distinct)
+
+
+def _holds_values(cells: Cells, found: Survey) -> bool:
+    if found.kind == "number" and _holds_codes(cells.texts, found.pairs):
+        return False
+    if not found.words:
+        return cells.numbers is not None or any(pair != (None, None) for pair in found.pairs)
+    rows, distinct = _count_values(cells, found.pairs)
+    words, word_rows = {fold(word) for word in found.words}, sum(found.words.values())
+    if distinct <= 2 and words <= TRUTHS.keys():
+        return False
+    return (
+        word_rows * 100 <= rows
+        or (word_rows == 1 and distinct >= 3)
+        or (word_rows * 9 <= rows and len(words) <= 10 and len(words) < distinct)
+        or (len(words) <= 3 and distinct >= 20)  # "unknown" beside measurements, however often it comes
+    )
+
+
+def _holds_codes(texts: list[str], pairs: list[Pair]) -> bool:
+    if not any(map(_ZERO_PADDED.fullmatch, texts)):
+        return False
+    return all(pair == (None, None) or text.strip().isdigit() for text, pair in zip(texts, pairs, strict=True))
+
+
+def _kind_of_levels(cells: Cells) -> str:
+    keys = filter(None, map(level_key, cells.texts))
+    first = next(keys, None)
+    if first is None:
+        return "empty"
+    return "boolean" if first in TRUTHS and all(key in TRUTHS for key in keys) else "text"
+
+
+def _has_fractions(numbers: np.ndarray | None) -> bool:
+    if numbers is None or numbers.dtype.kind != "f":
+        return False
+    return any((part > np.floor(part)).any() for part in (numbers[:100], numbers))
+
+
+def _date_order(name: str, texts: list[str], pairs: list[Pair]) -> Any:
+    month_first, day_first = only_readable(texts, pairs, 0), only_readable(texts, pairs, 1)
+    if month_first and day_first:
+        raise TablewoodError(
+            f"Column {name!r} mixes month-first dates ({show(month_first, 2)}) with day-first ones "
+            f"({show(day_first, 2)}), so no date_order= / --date-order fits. Write them all as 2024-01-31."
+        )
+    return "month-first" if month_first else "day-first" if day_first else None
+
+
+def _number_reading(cells: Cells, pairs: list[Pair], chosen: str | None, table_marks: set[str]) -> Reading:
+    if chosen:
+        return Reading("number", decimal=chosen, thousands=MARKS[chosen == "."])  # type: ignore[arg-type]
+    marks = proven_marks(cells.texts, pairs, cells.pointed)
+    if not marks and ambiguous(cells.texts, pairs):
+        marks = table_marks
+    if len(marks) != 1 and looks_grouped(cells.texts, pairs):
+        return _WHOLE  # which refuses to choose
+    side = int(marks == {","})
+    decimal, thousands = MARKS[side], MARKS[1 - side]
+    read = [(text, pair[side]) for text, pair in zip(cells.texts, pairs, strict=True) if pair[side] is not None]
+    return Reading(
+        "number",
+        decimal=decimal if _has_fractions(cells.numbers) or any(value % 1 > 0 for _, value in read) else None,  # type: ignore[arg-type,operator]
+        thousands=thousands if any(thousands in text for text, _ in read) else None,  # type: ignore[arg-type]
+    )

@@ -1,0 +1,36 @@
+"""The largest table that is accepted. Each limit lies well above real use, and is checked before memory is spent."""
+
+from tablewood.errors import TablewoodError
+
+MAX_COLUMNS = 100_000
+MAX_CLASSES = 1_000
+MAX_CELL_LENGTH = 1_000_000  # bytes
+MAX_UNPACKED_BYTES = 8 * 2**30
+# Real tables pack 5 to 50 times, and the sparsest a few hundred; gzip's ceiling, for one repeated byte, is 1,032.
+MAX_PACKING_RATIO = 500
+SMALL_UNPACKED_BYTES = 64 * 2**20  # never refused, whatever the ratio
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise TablewoodError(
+            f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Check that rows and columns are not swapped, or keep fewer columns."
+        )
+
+
+def check_cell_length(length: int, where: str) -> None:
+    if length > MAX_CELL_LENGTH:
+        raise TablewoodError(
+            f"{where} has a cell longer than the limit of {MAX_CELL_LENGTH:,} characters. "
+            "Look for a quote that is never closed, or shorten the cell."
+        )
+
+
+def check_unpacked_size(unpacked: int, packed: int) -> None:
+    limit = min(MAX_UNPACKED_BYTES, max(SMALL_UNPACKED_BYTES, packed * MAX_PACKING_RATIO))
+    if unpacked > limit:
+        raise TablewoodError(
+            f"It unpacks to more than {limit // 2**20:,} MB, the limit for a packed file of its size. "
+            "If you trust it, unpack it yourself and give the plain file."
+        )

@@ -1,0 +1,80 @@
+"""Dates as people write them. A moment is microseconds since 1970, in UTC; a time without a zone is taken as UTC."""
+
+import re
+from datetime import date, datetime, timedelta
+
+from tablewood.table.parsing.words import fold
+
+DAY = 86_400_000_000
+EPOCH = datetime(1970, 1, 1)
+_EPOCH_DAY = EPOCH.toordinal()
+
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:size]: number for number, name in enumerate(_NAMES.split(), 1) for size in (3, 9)} | {"sept": 9}
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
+_ZONES |= {"pst": -8, "pdt": -7, "cet": 1, "cest": 2, "bst": 1, "eet": 2, "eest": 3, "jst": 9}
+
+_TIME = re.compile(
+    r"(?:t|,? (?:at )?)(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.?)?"
+    rf" ?({'|'.join(_ZONES)})? ?(?:([-+])(\d\d?)(?::?([0-5]\d))?)?(?= \d{{4}}$|$)"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_DAY, _MONTH, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<m>[a-z]{3,9})\.?", r"(?P<y>\d{4}|\d\d)"
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_UNAMBIGUOUS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<y>\d{4})([-/.])(?P<m>\d\d?)\2(?P<d>\d\d?)",
+        rf"{_WEEKDAY}{_DAY}\.?(?:[-/ ]| of )?{_MONTH},?[-/ ]?{_YEAR}",
+        rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
+        rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+        r"(?P<y>\d{4})年(?P<m>\d\d?)月(?P<d>\d\d?)日",
+        r"(?P<y>(?:19|20)\d\d)-(?P<m>\d\d)",
+        rf"{_MONTH},?[-/ ](?P<y>\d{{4}})",
+        r"(?P<y>(?:1[89]|2[01])\d\d)(?P<m>\d\d)(?P<d>\d\d)",
+    )
+]
+
+
+def parse_date(text: str) -> tuple[int | None, int | None]:
+    """The moment read month-first, and day-first; None where the text cannot be read that way."""
+    if not 6 <= len(text) <= 80:
+        return None, None
+    text, clock = fold(text), 0
+    if ":" in text:
+        time = _TIME.search(text)
+        if time is None or int(time[1]) > 24:
+            return None, None
+        text, clock = text[: time.start()] + text[time.end() :], _clock(time)
+    if numeric := _YEAR_LAST.fullmatch(text):
+        first, mark, second, year = numeric.groups()
+        if mark == "." and len(year) == 2 and len(text) < 8:  # a version, such as 1.2.10
+            return None, None
+        return _moment(year, first, second, clock), _moment(year, second, first, clock)
+    for pattern in _UNAMBIGUOUS:
+        if found := pattern.fullmatch(text):
+            moment = _moment(found["y"], found["m"], found.groupdict().get("d", "1"), clock)
+            return moment, moment
+    return None, None
+
+
+def to_datetime(moment: float) -> datetime:
+    return EPOCH + timedelta(microseconds=moment)
+
+
+def _clock(time: re.Match[str]) -> int:
+    hour, minute, second, fraction, half, zone, sign, zone_hours, zone_minutes = time.groups("")
+    hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
+    minutes = (hours - _ZONES.get(zone, 0)) * 60 + int(minute)
+    if sign:
+        minutes -= int(sign + "1") * (int(zone_hours) * 60 + int(zone_minutes or 0))
+    return (minutes * 60 + int(second or 0)) * 1_000_000 + int(fraction[:6].ljust(6, "0"))
+
+
+def _moment(year: str, month: str, day: str, clock: int) -> int | None:
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # the POSIX rule
+    try:
+        ordinal = date(century + int(year), _MONTHS.get(month) or int(month), int(day)).toordinal()
+    except ValueError:
+        return None
+    return (ordinal - _EPOCH_DAY) * DAY + clock

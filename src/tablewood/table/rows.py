@@ -1,0 +1,82 @@
+"""A few rows to features in plain Python, where the fixed cost of a vectorised query would dominate."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from tablewood.table.encoders.base import ColumnEncoder
+from tablewood.table.encoders.number import NumberEncoder
+from tablewood.table.encoders.text import TextEncoder
+from tablewood.table.forks import require_polars
+from tablewood.table.frames import is_pandas, is_scalar
+from tablewood.table.notices import Unseen
+
+FEW_ROWS = 32
+Row = Mapping[Any, Any]
+
+_SCALARS = {str, int, float, bool, type(None), date}
+_DOUBTFUL = re.compile(r"\d[.,]\d{3}(?!\d)")
+
+
+def few_rows(source: Any) -> Sequence[Row] | None:
+    """The source as a few dicts with the same keys, or None where it is anything else."""
+    if isinstance(source, dict):
+        values = source.values()
+        return [source] if source and (_SCALARS.issuperset(map(type, values)) or all(map(is_scalar, values))) else None
+    if isinstance(source, (list, tuple)) and 0 < len(source) <= FEW_ROWS:
+        alike = all(isinstance(row, dict) and row.keys() == source[0].keys() for row in source)
+        return source if alike else None
+    # A Python float would hide that a value was a float32.
+    if isinstance(source, pl.DataFrame) and 0 < len(source) <= FEW_ROWS and pl.Float32 not in source.dtypes:
+        require_polars()
+        return source.to_dicts()
+    if is_pandas(source) and 0 < len(source) <= FEW_ROWS and source.columns.is_unique:
+        if any(
+            "float32" in name or name == "category" for name in {dtype.name.lower() for dtype in set(source.dtypes)}
+        ):
+            return None
+        names = source.columns.tolist()
+        return [dict(zip(names, row, strict=True)) for row in source.to_numpy(dtype=object).tolist()]
+    return None
+
+
+class RowEncoder:
+    """Runs each column's `encode_cell`, with its two commonest cases written in line."""
+
+    def __init__(self, encoders: Sequence[ColumnEncoder]) -> None:
+        self._numeric = [encoder.name for encoder in encoders if encoder.reading.kind == "number"]
+        self._steps = [
+            (
+                encoder.name,
+                isinstance(encoder, NumberEncoder) and encoder.is_plain,
+                encoder.known_cells if isinstance(encoder, TextEncoder) else None,
+                encoder.encode_cell,
+            )
+            for encoder in encoders
+        ]
+
+    def are_independent(self, rows: Sequence[Row]) -> bool:
+        """False where a number such as 1,234 may need the other rows to settle its reading."""
+        cells = (row[name] for row in rows for name in self._numeric)
+        return len(rows) == 1 or not any(isinstance(cell, str) and _DOUBTFUL.search(cell) for cell in cells)
+
+    def encode(self, row: Row, unseen: Unseen) -> list[float]:
+        features: list[float] = []
+        for name, is_plain, known, encode_cell in self._steps:
+            cell = row[name]
+            kind = type(cell)
+            if is_plain:
+                if kind is int or (kind is float and cell == cell):
+                    features.append(cell)
+                    continue
+            elif known is not None:
+                if kind is float and cell != cell:
+                    cell = None
+                if (kind is str or cell is None) and (found := known.get(cell)) is not None:
+                    features += found
+                    continue
+            features += encode_cell(cell, unseen)
+        return features

@@ -1,0 +1,79 @@
+"""Every accepted kind of table to untyped columns."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.table import frames
+from tablewood.table.forks import require_polars
+from tablewood.table.limits import check_width
+
+
+def as_frame(source: Any, *, sheet: str | int | None = None) -> pl.DataFrame:
+    """The table as a Polars frame, with nothing interpreted: a text file's cells are text, as saved."""
+    table = _open(source, sheet)
+    return table if isinstance(table, pl.DataFrame) else frames.to_frame(table)
+
+
+def as_columns(source: Any, *, sheet: str | int | None = None) -> frames.RawColumns:
+    """As `as_frame`, without the cost of building a frame."""
+    table = _open(source, sheet)
+    return {column.name: column for column in table.get_columns()} if isinstance(table, pl.DataFrame) else table
+
+
+def has_no_names(source: Any) -> bool:
+    """Whether the source's columns are known only by position."""
+    if isinstance(source, np.ndarray):
+        return not source.dtype.names
+    if isinstance(source, (list, tuple)):
+        return bool(source) and not isinstance(source[0], Mapping)
+    return hasattr(source, "__array__") and not hasattr(source, "columns") and not hasattr(source, "keys")
+
+
+def _open(source: Any, sheet: str | int | None) -> pl.DataFrame | frames.RawColumns:
+    if isinstance(source, (str, os.PathLike)):
+        from tablewood.table.files.opening import read_file
+
+        require_polars()
+        source = read_file(source, sheet)
+    elif sheet is not None:
+        raise TablewoodError("sheet= goes with the path of a workbook. Leave it out for a table in memory.")
+    if frames.is_pandas(source):
+        return frames.from_pandas(source)
+    if frames.is_pandas(source, "Series") and source.index.inferred_type == "string":  # one row of a frame
+        source = source.to_dict()
+    if isinstance(source, Mapping):
+        return frames.from_dict(source)
+    if has_no_names(source) or isinstance(source, np.ndarray):
+        return frames.from_array(_as_array(source))
+    if isinstance(source, (list, tuple)):
+        return frames.from_records(source)
+    require_polars()
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    elif not isinstance(source, pl.DataFrame) and hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
+        columns = pl.from_arrow(source) if hasattr(source, "column_names") else source
+        source = pl.DataFrame(columns)
+    if not isinstance(source, pl.DataFrame):
+        advice = " Sparse input is not supported: use .toarray()." if hasattr(source, "toarray") else ""
+        raise TablewoodError(
+            f"A {type(source).__name__} is not a table. Give a file's path, a pandas, Polars or Arrow table, "
+            f"a two-dimensional array, a dict, or a list of dicts.{advice}"
+        )
+    check_width(source.width)
+    return source
+
+
+def _as_array(source: Any) -> np.ndarray:
+    if isinstance(source, np.ma.MaskedArray):
+        return source
+    if not isinstance(source, (list, tuple)):
+        return np.asarray(source)
+    for number, row in enumerate(source, 1):
+        if not frames.is_scalar(row) and not frames.is_scalar(source[0]) and len(row) != len(source[0]):
+            raise TablewoodError(f"Row {number} has {len(row)} cells where the first has {len(source[0])}. Fill it up.")
+    return np.array(source, dtype=object)

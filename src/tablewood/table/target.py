@@ -1,0 +1,131 @@
+"""The column to predict, as numbers or as classes. NumPy arrays and lists never touch Polars here."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.table.cells import Cells
+from tablewood.table.forks import require_polars
+from tablewood.table.inference import decide, survey
+from tablewood.table.limits import MAX_CLASSES
+from tablewood.table.parsing.numbers import numeric_value
+from tablewood.table.parsing.words import GAPS, TRUTHS, VALUE_GAPS, fold, level_key, show, spell
+
+_NO_LABEL = GAPS - {"none"}  # "None" is a common class: none, mild, severe
+
+
+def read_numbers(values: Any, name: str) -> np.ndarray:
+    """float64, with NaN where a row has no target."""
+    array = _as_array(values, name)
+    if array.dtype.kind in "biuf":
+        return array.astype(np.float64)
+    distinct, codes = _distinct(array, name)
+    cells = Cells([spell(int(value) if isinstance(value, bool) else value) or "" for value in distinct], codes)
+    words = [text for text in cells.texts if numeric_value(text) is None and fold(text) not in VALUE_GAPS]
+    if words:
+        raise TablewoodError(
+            f"{name!r} should hold numbers, but has {show(words)}. "
+            "Correct or empty those cells; if they are classes, use a classifier."
+        )
+    return decide(name, cells, survey(name, cells, "number"), None, None, set()).values
+
+
+def read_labels(values: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, as they were given, and each row's position among them; -1 where it has no target."""
+    distinct, codes = _distinct(_as_array(values, name), name)
+    keys = list(map(_label_key, distinct))
+    labels: dict[Any, Any] = {}
+    for position in np.argsort(-np.bincount(codes, minlength=len(keys)), kind="stable").tolist():
+        if keys[position] is not None:  # the most frequent spelling names the class
+            label = distinct[position]
+            labels.setdefault(keys[position], label.strip() if isinstance(label, str) else label)
+    if len(labels) > MAX_CLASSES:
+        raise TablewoodError(
+            f"{name!r} has {len(labels):,} classes ({show(labels.values(), 3)}), and the limit is {MAX_CLASSES:,}. "
+            "If it holds amounts, use a regressor; otherwise merge the rare classes."
+        )
+    if not all(isinstance(label, (int, float)) for label in labels.values()):
+        labels = {key: spell(label) for key, label in labels.items()}
+    order = sorted(labels, key=labels.__getitem__)
+    positions = {key: position for position, key in enumerate(order)}
+    classes = np.array([labels[key] for key in order])
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iufO":
+        classes = classes.astype(values.dtype if classes.dtype.kind == "U" or values.dtype != object else classes.dtype)
+    return classes, np.array([positions.get(key, -1) for key in keys], dtype=np.intp)[codes]
+
+
+def match_labels(values: Any, classes: Any, name: str) -> np.ndarray:
+    """Each row's position among a model's classes; -1 where it has no target."""
+    distinct, codes = _distinct(_as_array(values, name), name)
+    known = np.asarray(classes).tolist()
+    exact = {_label_key(label): position for position, label in enumerate(known)} | {None: -1}
+    meanings = [_meaning(key) for key in exact if key is not None]
+    alike = {meaning: position for position, meaning in enumerate(meanings) if meanings.count(meaning) == 1}
+    keys = list(map(_label_key, distinct))
+    positions = [exact[key] if key in exact else alike.get(_meaning(key or "")) for key in keys]
+    if None in positions:
+        unknown = [label for label, position in zip(distinct, positions, strict=True) if position is None]
+        unknown = [label.strip() if isinstance(label, str) else label for label in unknown]
+        raise TablewoodError(
+            f"{name!r} has labels that the model has never seen: {show(unknown, 10)}. The model's are "
+            f"{show(known, 10)}. Spell them as in training, or leave out those rows."
+        )
+    return np.array(positions, dtype=np.intp)[codes]
+
+
+def _label_key(label: Any) -> str | None:
+    text = spell(label)
+    return None if text is None or fold(text) in _NO_LABEL else level_key(text) or "none"
+
+
+def _meaning(key: str) -> Any:
+    """What survives another reader's guess at types: "01" and 1, or "yes", True and 1."""
+    return int(TRUTHS[key] == "yes") if key in TRUTHS else key if (number := numeric_value(key)) is None else number
+
+
+def _as_array(values: Any, name: str) -> np.ndarray:
+    if hasattr(values, "columns") and values.shape[1] == 1:
+        values = values.iloc[:, 0] if hasattr(values, "iloc") else values[values.columns[0]]
+    if isinstance(values, pl.Series):
+        require_polars()
+        direct = values.dtype.is_float() or (values.dtype.is_integer() and not values.has_nulls())
+        array = values.to_numpy() if direct and values.dtype != pl.Int128 else _objects(values.to_list())
+    elif hasattr(values, "to_pylist"):
+        array = _objects(values.to_pylist()) if values.null_count else np.asarray(values)
+    elif hasattr(values, "iloc") and not isinstance(getattr(values, "dtype", None), np.dtype | None):
+        array = values.astype(object).to_numpy()
+    elif isinstance(values, np.ma.MaskedArray):
+        array = np.array(values.tolist(), dtype=object)
+    elif isinstance(values, (list, tuple)) and not set(map(type, values)) <= {int, float, bool}:
+        array = np.array(values, dtype=object)
+    else:
+        array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 or array.dtype.kind == "c":
+        found = "Complex data not supported" if array.ndim == 1 else f"It has shape {array.shape}"
+        raise TablewoodError(f"{name!r} should be a 1d array, with one real number or label per row. {found}.")
+    return array
+
+
+def _objects(values: list[Any]) -> np.ndarray:
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def _distinct(array: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
+    """The distinct values as Python objects, and each row's position among them."""
+    if array.dtype.kind in "biu" and len(array) and 0 <= array.min() <= array.max() < 2**16:
+        present = np.bincount(small := array.astype(np.intp)) > 0
+        return np.flatnonzero(present).astype(array.dtype).tolist(), (np.cumsum(present) - 1)[small]
+    if array.dtype.kind in "biufmM":
+        distinct = np.unique(array)
+        return (list(distinct) if array.dtype.kind in "mM" else distinct.tolist()), np.searchsorted(distinct, array)
+    values = array.tolist()
+    try:
+        positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
+    except TypeError:
+        raise TablewoodError(f"{name!r} should have one number or label per row, not {show(values[:1])}.") from None
+    codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+    return [value.item() if isinstance(value, np.generic) else value for value in positions], codes

@@ -1,0 +1,139 @@
+"""A table whose columns have been typed, once; every later fit takes rows and columns from it."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.table.cells import Cells, gather_cells
+from tablewood.table.column import Column, gather
+from tablewood.table.forks import require_polars
+from tablewood.table.inference import LEVEL_KINDS, decide, survey
+from tablewood.table.names import find_column
+from tablewood.table.notices import notices_about
+from tablewood.table.parsing.words import TRUTHS
+from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.table.reading import proven_marks
+from tablewood.table.sources import as_columns
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TypedTable:
+    typed: dict[str, Column]
+    n_rows: int
+    preparation: Preparation
+    source_columns: tuple[str, ...]  # before any was dropped; a preparation may name any of these
+    notices: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __repr__(self) -> str:
+        return f"TypedTable({self.n_rows:,} rows, {len(self.typed):,} columns)"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.typed)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        require_polars()
+        return pl.DataFrame([column.to_series() for column in self.typed.values()])
+
+    def column(self, name: str) -> Column:
+        return self.typed[name if name in self.typed else find_column(name, self.typed)]
+
+    def take(self, row_indices: Any) -> "TypedTable":
+        """The rows at these positions, or those of a boolean mask."""
+        rows = np.asarray(row_indices)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+        return replace(self, typed={name: column.take(rows) for name, column in self.typed.items()}, n_rows=len(rows))
+
+    def drop(self, *names: str) -> "TypedTable":
+        dropped = {self.column(name).name for name in names}
+        return replace(self, typed={name: column for name, column in self.typed.items() if name not in dropped})
+
+    def target(self, name: str) -> pl.Series:
+        """A column for `read_numbers` or `read_labels`: numbers as read, and anything else as it was given."""
+        require_polars()
+        column = self.column(name)
+        if column.keys is None and not column.reading.gap_words:
+            return column.to_series()
+        # A word among numbers may be a class or a mistake; it must not quietly become a row without a target.
+        cells = column.cells.as_texts()
+        if column.reading.kind == "boolean" and {text.lower() for text in cells.texts} <= {"true", "false"}:
+            return gather(column.name, [TRUTHS[text.lower()] == "yes" for text in cells.texts], column.values)
+        return gather(column.name, list(cells.texts), cells.codes).cast(pl.String)  # type: ignore[arg-type]
+
+
+def type_table(
+    source: Any,
+    preparation: Preparation | None = None,
+    *,
+    sheet: str | int | None = None,
+    problems: dict[str, str] | None = None,
+) -> TypedTable:
+    """Type every column. Given `problems`, a column that cannot be read is entered there and kept as text."""
+    if isinstance(source, TypedTable):
+        return source
+    if not isinstance(preparation, Preparation | None):
+        raise TablewoodError(f"preparation= takes a tablewood.Preparation, not {preparation!r:.60}.")
+    raw = as_columns(source, sheet=sheet)
+    names, n_rows = tuple(raw), len(next(iter(raw.values()), ()))
+    preparation = (preparation or Preparation()).for_columns(names)
+    kinds = {name: preparation.choice("kinds", name) for name in names}
+    kinds |= {name: kinds[name] or "category" for name in preparation.order}
+    raw = {name: column for name, column in raw.items() if kinds[name] != "ignore"}
+
+    as_written = {name for name in raw if kinds[name] in (*LEVEL_KINDS, "decimal-comma")}
+    cells = gather_cells(raw, as_written)
+    cells |= {name: _for_kind(cells[name], kinds[name]) for name in raw if kinds[name]}
+    surveys = {name: survey(name, cells[name], kinds[name]) for name in raw}
+    # Casting respells ("1E3", "3.50"), so a column that began like numbers and proved to be text is gathered again.
+    again = [name for name in raw if cells[name].texts and surveys[name].kind not in ("number", "date")]
+    again = [name for name in again if cells[name].numbers is not None]
+    cells |= gather_cells({name: raw[name] for name in again}, again)
+
+    marks: set[str] = set()
+    for name, found in surveys.items():
+        if found.kind == "number" and (found.pairs or cells[name].pointed):
+            marks |= proven_marks(cells[name].texts, found.pairs, cells[name].pointed)
+    typed, notices = {}, []
+    for name, found in surveys.items():
+        try:
+            typed[name] = decide(name, cells[name], found, kinds[name], preparation.choice("date_order", name), marks)
+        except TablewoodError as error:
+            if problems is None:
+                raise
+            problems[name] = str(error)
+            typed[name] = decide(name, cells[name], replace(found, kind="text"), None, None, marks)
+        else:
+            notices += notices_about(typed[name], found, guessed=not marks and kinds[name] is None)
+    return TypedTable(typed, n_rows, preparation, names, notices)
+
+
+def read_table(
+    source: Any, *, kinds: Mapping[str, str] | None = None, date_order: DateOrder = None, sheet: str | int | None = None
+) -> pl.DataFrame:
+    """The table as tablewood understands it: a Polars frame of numbers, dates, booleans and text, with nulls for gaps.
+
+    Args:
+        source: a file's path; a pandas, Polars or Arrow table; an array; a dict or a list of dicts.
+        kinds: column -> kind, where the kind found is not the one meant.
+        date_order: "day-first" or "month-first", where dates such as 01/02/2024 cannot tell.
+        sheet: a workbook's sheet, by name or by position from 0.
+    """
+    table = type_table(source, Preparation().with_options(kinds, date_order), sheet=sheet)
+    if table.notices:
+        warnings.warn(" ".join(table.notices), TablewoodWarning, stacklevel=2)
+    return table.frame
+
+
+def _for_kind(cells: Cells, kind: str) -> Cells:
+    """Numbers that are to be dates (20240131), or the reverse, are parsed from their spelling."""
+    return cells if cells.moments == (kind == "date") else cells.as_texts()
