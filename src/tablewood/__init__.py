@@ -8,6 +8,8 @@ from tablewood.errors import TablewoodWarning as TablewoodWarning
 
 if TYPE_CHECKING:
     from tablewood.demo.sales import demo_table as demo_table
+    from tablewood.explain.evaluation import Evaluation as Evaluation
+    from tablewood.explain.evaluation import evaluate as evaluate
     from tablewood.models.classifier import ForestClassifier as ForestClassifier
     from tablewood.models.loading import load as load
     from tablewood.models.regressor import ForestRegressor as ForestRegressor
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from tablewood.table.splits import stratified_split as stratified_split
     from tablewood.table.splits import time_split as time_split
     from tablewood.table.typed import read_table as read_table
+    from tablewood.workflow.fitting import fit as fit
+    from tablewood.workflow.study import Study as Study
 
 __version__ = "0.1.0"
 
@@ -34,6 +38,10 @@ _HOMES = {
     "time_split": "table.splits",
     "Preparation": "table.preparation",
     "read_table": "table.typed",
+    "Evaluation": "explain.evaluation",
+    "evaluate": "explain.evaluation",
+    "Study": "workflow.study",
+    "fit": "workflow.fitting",
 }
 __all__ = ["TablewoodError", "TablewoodWarning"]
 __all__ += _HOMES

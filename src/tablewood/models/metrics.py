@@ -89,6 +89,8 @@ class Metric:
                 f"The metric {self.name} needs one prediction for each true value, and at least one; "
                 f"got shapes {truth.shape} and {predicted.shape}."
             )
+        if np.isinf(truth).any():
+            raise TablewoodError("The target has infinite values, which no metric can score. Correct or empty them.")
         return self.formula(truth, predicted)
 
     def baseline(self, learned_from: np.ndarray, truth: np.ndarray) -> float:

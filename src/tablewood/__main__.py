@@ -1,0 +1,3 @@
+from tablewood.cli import main
+
+main()

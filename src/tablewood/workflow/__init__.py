@@ -1,0 +1,1 @@
+"""The whole loop, from a raw table to a validated model."""

@@ -1,0 +1,120 @@
+"""tw.fit: type the table once, validate a forest, then fit it on every row."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.explain.evaluation import read_target, truth_and_predictions
+from tablewood.explain.wording import count
+from tablewood.table.names import find_column
+from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.table.sources import as_frame
+from tablewood.table.typed import TypedTable, type_table
+from tablewood.workflow.holdout import hold_out
+from tablewood.workflow.problem import frame_problem
+from tablewood.workflow.study import Study
+from tablewood.workflow.validation import fit_forest, predict_own_rows, score_forest
+
+
+def fit(
+    table: Any,
+    target: str,
+    *,
+    time: str | None = None,
+    metric: str | None = None,
+    task: str | None = None,
+    valid: Any = None,
+    ignore: str | Sequence[str] = (),
+    kinds: Mapping[str, str] | None = None,
+    date_order: DateOrder = None,
+    preparation: Preparation | None = None,
+    sheet: str | int | None = None,
+    n_jobs: int | None = None,
+    random_state: int | None = 0,
+) -> Study:
+    """Fit a forest to a raw table, and score it on rows that it has not seen.
+
+    Args:
+        table: a file's path; a pandas, Polars or Arrow table; a dict or a list of dicts.
+        target: the column to predict. Rows where it is empty are left out and counted.
+        time: a column of dates or numbers. The latest fifth of the rows is held out, in place of a random fifth.
+        metric: rmse, rmsle, mae or r2; for classes, log_loss, auc or accuracy. With rmsle, log(1 + target) is fitted.
+        task: "regression" or "classification", where the one inferred is not the one meant.
+        valid: a second table to validate on, in place of held-out rows. It is never fitted on.
+        ignore: columns that the model must not use.
+        kinds, date_order, preparation, sheet: how to read `table`; see `read_table` and `Preparation`.
+        n_jobs: the number of threads; all cores unless given.
+        random_state: seeds the split and the forest.
+    """
+    if time is not None and valid is not None:
+        raise TablewoodError("Both time and valid choose the validation rows. Give one or the other.")
+    if not isinstance(preparation, Preparation | None):
+        raise TablewoodError(f"preparation= takes a tablewood.Preparation, not {preparation!r:.60}.")
+    ignored = [ignore] if isinstance(ignore, str) else list(ignore)
+    # An ignored column is not even read, unless the split needs it.
+    unread = {name: "ignore" for name in ignored if name != time}
+    preparation = (preparation or Preparation()).with_options(kinds, date_order).with_options(unread)
+    typed = type_table(table, preparation, sheet=sheet)
+    if len(typed) == 0:
+        raise TablewoodError("The table is empty: it has no rows. Check that this is the right file or sheet.")
+
+    problem = frame_problem(typed, _column_in_use(typed, target, "target"), task, metric)
+    labelled = typed if len(problem.labelled) == len(typed) else typed.take(problem.labelled)
+    features = replace(labelled.drop(problem.target, *(name for name in ignored if name == time)), notices=[])
+    if not features.columns:
+        raise TablewoodError(f"The table has no column to predict {problem.target!r} from. Add one, or ignore fewer.")
+    if typed.notices:
+        warnings.warn(" ".join(typed.notices), TablewoodWarning, stacklevel=2)
+
+    settings = {"n_jobs": n_jobs, "random_state": random_state}
+    every_row = np.arange(len(features))
+    if valid is None:
+        times = None if time is None else labelled.column(_column_in_use(typed, time, "time column")).to_series()
+        (rows, held), split = hold_out(problem, times, random_state)
+        training = features.take(rows)
+        forest = fit_forest(problem, training, rows, oob_score=True, **settings)
+        validation = problem.truth[held], predict_own_rows(problem, forest, features.take(held))
+        scores = score_forest(problem, forest, training, rows, validation)
+        del forest, training  # so that two forests are never in memory at once
+        model = fit_forest(problem, features, every_row, **settings)
+    else:
+        rows, second = every_row, as_frame(valid)
+        labels = _labels_of_second_table(second, problem.target, typed.preparation)
+        model = fit_forest(problem, features, rows, oob_score=True, **settings)
+        validation = truth_and_predictions(model, second, labels, problem.target)
+        scores = score_forest(problem, model, features, rows, validation)
+        split = f"the {count(len(validation[0]), 'labelled row')} of a second table"
+
+    importances = zip(map(str, model.feature_names_in_), map(float, model.feature_importances_), strict=True)
+    return Study(
+        model=model,
+        target=problem.target,
+        task=problem.metric.task,
+        task_reason=problem.reason,
+        rows=len(features),
+        rows_without_target=len(typed) - len(features),
+        columns=len(features.columns),
+        split=split,
+        training_rows=len(rows),
+        validation_rows=len(validation[0]),
+        scores=scores,
+        importances=dict(sorted(importances, key=lambda pair: -pair[1])),
+    )
+
+
+def _column_in_use(table: TypedTable, name: str, role: str) -> str:
+    found = find_column(name, table.source_columns)
+    if found not in table.columns:
+        raise TablewoodError(f"The {role} {found!r} is among the ignored columns. Do not ignore it.")
+    return found
+
+
+def _labels_of_second_table(second: Any, target: str, preparation: Preparation) -> Any:
+    try:
+        return read_target(second, target, preparation.choice("kinds", target))
+    except TablewoodError as error:
+        raise TablewoodError(f"In the validation table: {error}") from None
