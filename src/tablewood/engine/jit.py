@@ -1,0 +1,88 @@
+"""The one home of the compiler's options and of its disk cache."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so arrays need no reference counts. No fastmath: it removes the tests for NaN.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+# An unsigned index spares the test for a negative one, which Numba adds to every signed look-up.
+at: Any = numba.uintp
+
+
+def _cache_folder() -> Path | None:
+    """A folder named after all the engine's sources: Numba alone misses a change to a callee in another file."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    version = hashlib.sha256(sources + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()).hexdigest()[:16]
+    folder = Path(os.environ.get("TABLEWOOD_CACHE_DIR") or user_cache_path("tablewood")) / version
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+_CACHE = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    if _CACHE:
+        with global_compiler_lock:
+            theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)  # type: ignore[attr-defined]
+            try:
+                compiled.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = theirs  # type: ignore[attr-defined]
+    return cast(Function, compiled)
+
+
+def routine(function: Function, forceinline: bool = False) -> Function:
+    """Compile a function that only kernels call."""
+    compiled: Any = numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
+    # Left alone, Numba compiles one more copy for each constant argument, and for each counter's first value.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda args, keywords: resolve(tuple(map(numba.types.unliteral, args)), keywords)
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a routine into its callers: passing tuples of arrays costs more than a short body does."""
+    return routine(function, forceinline=True)
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once. Numba sends the event only when its cache has no answer."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.said = True
+            later = "later runs skip this" if _CACHE else "set TABLEWOOD_CACHE_DIR to a writable folder to keep them"
+            print(f"tablewood is compiling its kernels for this machine; {later}.", file=sys.stderr, flush=True)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would inherit a lock that nobody releases.
+    _release = global_compiler_lock.release
+    os.register_at_fork(before=global_compiler_lock.acquire, after_in_parent=_release, after_in_child=_release)

@@ -1,0 +1,55 @@
+"""Threads made per operation. Nothing is shared between calls, so concurrent callers and forks are safe."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def run_all(
+    task: Callable[[Item], Result], items: Sequence[Item], threads: int, stop: np.ndarray | None = None
+) -> list[Result]:
+    """Run `task` on every item, and return the results in the items' order.
+
+    The calling thread works too, and sees Ctrl-C between tasks, so tasks must be short. A long task instead watches
+    `stop[0]`; given that flag, the calling thread only waits, and raises it on an interrupt or an error.
+    """
+    caller_works = stop is None
+    flag = np.zeros(1, np.bool_) if stop is None else stop
+    results: list[Any] = [None] * len(items)
+    errors: list[BaseException] = []
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        try:
+            for index in waiting:
+                if flag[0]:
+                    return
+                results[index] = task(items[index])
+        except BaseException as error:
+            errors.append(error)
+            flag[0] = True
+
+    workers = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, len(items)) - caller_works)]
+    try:
+        for worker in workers:
+            worker.start()
+        if caller_works:
+            work()
+        for worker in workers:
+            while worker.is_alive() and not errors:
+                worker.join(0.1)  # On Windows a wait without a timeout cannot be interrupted.
+    finally:
+        flag[0] = True
+    if errors:
+        raise errors[0]
+    return results
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `count` items."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
