@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from tablewood.explain.evaluation import Evaluation as Evaluation
     from tablewood.explain.evaluation import evaluate as evaluate
     from tablewood.models.classifier import ForestClassifier as ForestClassifier
+    from tablewood.models.encoder import TableEncoder as TableEncoder
     from tablewood.models.loading import load as load
     from tablewood.models.regressor import ForestRegressor as ForestRegressor
     from tablewood.table.preparation import Preparation as Preparation
+    from tablewood.table.profile import profile as profile
     from tablewood.table.splits import grouped_split as grouped_split
     from tablewood.table.splits import last_rows_split as last_rows_split
     from tablewood.table.splits import random_split as random_split
@@ -37,6 +39,8 @@ _HOMES = {
     "stratified_split": "table.splits",
     "time_split": "table.splits",
     "Preparation": "table.preparation",
+    "TableEncoder": "models.encoder",
+    "profile": "table.profile",
     "read_table": "table.typed",
     "Evaluation": "explain.evaluation",
     "evaluate": "explain.evaluation",

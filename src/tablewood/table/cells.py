@@ -21,7 +21,7 @@ from tablewood.table.plain import cast_plain, remainders_of, widen
 
 @dataclass(slots=True)
 class Cells:
-    """Row i holds texts[codes[i]] where that code is not -1; otherwise numbers[i], or a gap if that is NaN or absent."""
+    """Row i holds texts[codes[i]] unless that code is -1; then numbers[i], or a gap if that is NaN or absent."""
 
     texts: list[str] = field(default_factory=list)
     codes: np.ndarray | None = None
@@ -29,6 +29,7 @@ class Cells:
     remainders: np.ndarray | None = None  # what float64 rounds off integers beyond 2^53
     moments: bool = False  # the numbers are microseconds since 1970
     pointed: bool = False  # the numbers were text, some with what can only be a decimal point
+    _counts: np.ndarray | None = field(default=None, init=False)
 
     def __len__(self) -> int:
         return len(self.numbers if self.codes is None else self.codes)  # type: ignore[arg-type]
@@ -37,7 +38,9 @@ class Cells:
         """The rows of each text."""
         if self.codes is None:
             return np.zeros(0, np.intp)
-        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+        if self._counts is None:
+            self._counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.texts) + 1)[1:]
+        return self._counts
 
     def take(self, rows: np.ndarray) -> "Cells":
         codes, numbers, remainders = (
@@ -132,14 +135,11 @@ def _factorize(columns: dict[str, pl.Series]) -> dict[str, Cells]:
     coded = pl.DataFrame(columns).select(
         pl.nth(position).cast(pl.Categorical(vocabulary)) for position, vocabulary in enumerate(vocabularies)
     )
+    # The vocabularies last only as long as `coded` does.
+    codes = coded.select(pl.all().to_physical().cast(pl.Int32).fill_null(-1))
     found = {}
-    for name, column, vocabulary in zip(columns, coded.get_columns(), vocabularies, strict=True):
+    for name, column, vocabulary in zip(columns, codes.get_columns(), vocabularies, strict=True):
         texts = vocabulary.to_series().to_list()
         check_cell_length(max(map(len, texts)), f"Column {name!r}")
-        codes = column.to_physical().cast(pl.Int32)
-        if codes.has_nulls():
-            masked = codes.to_numpy(masked=True)
-            found[name] = Cells(texts, masked.filled(-1))  # type: ignore[attr-defined]
-        else:
-            found[name] = Cells(texts, codes.to_numpy())
+        found[name] = Cells(texts, column.to_numpy())
     return found

@@ -1,5 +1,6 @@
 """A typed column: its cells, how they are read, and the values that gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,7 +73,7 @@ class Column:
         return gather(self.name, [key and labels[key] for key in self.keys or ()], self.values).cast(pl.String)
 
 
-def gather(name: str, distinct: list[str | None] | list[bool | None], codes: np.ndarray) -> pl.Series:
+def gather(name: str, distinct: Sequence[str | bool | None], codes: np.ndarray) -> pl.Series:
     """A value for each code; null for -1."""
     return pl.Series(name, [*distinct, None]).gather(codes)
 

@@ -44,10 +44,12 @@ def survey(name: str, cells: Cells, kind: str | None) -> Survey:
             )
         return found
     if not cells.texts and cells.numbers is not None:
-        return Survey("date" if cells.moments else "number", [], {})
+        is_empty = np.isnan(cells.numbers[:1]).all() and np.isnan(cells.numbers).all()
+        return Survey("empty" if is_empty else "date" if cells.moments else "number", [], {})
+    size = len(cells)
     kinds = ("number", "date") if cells.numbers is None else ("date",) if cells.moments else ("number",)
     for kind in kinds:
-        found = _parse(cells, kind, lambda words, rows: words <= 3 or rows * 10 <= len(cells))
+        found = _parse(cells, kind, lambda words, rows: words <= 3 or rows * (10 if words <= 10 else 100) <= size)
         if found and _holds_values(cells, found):
             return found
     return Survey(_kind_of_levels(cells), [], {})
@@ -155,5 +157,6 @@ def _number_reading(cells: Cells, pairs: list[Pair], chosen: str | None, table_m
     return Reading(
         "number",
         decimal=decimal if _has_fractions(cells.numbers) or any(value % 1 > 0 for _, value in read) else None,  # type: ignore[arg-type,operator]
+        percent=any("%" in text for text, _ in read),
         thousands=thousands if any(thousands in text for text, _ in read) else None,  # type: ignore[arg-type]
     )

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from tablewood.table.parsing.numbers import EXACT
+from tablewood.table.parsing.words import VALUE_GAPS
 
 _SAMPLE = 30  # rows that choose the path; the values do not depend on it
 _PLAIN = re.compile(r" *-?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)? *", re.IGNORECASE)
@@ -31,9 +32,10 @@ def cast_plain(columns: dict[str, pl.Series]) -> dict[str, Plain]:
     found, numeric, padded = {}, {}, set()
     for name, column in columns.items():
         sample = [cell for cell in column.head(_SAMPLE).to_list() if cell]
+        sample = [cell for cell in sample if cell.strip().lower() not in VALUE_GAPS]
         if sample and (iso := _ISO.fullmatch(sample[0])):
             found[name] = _cast_moments(column, iso)
-        elif sum(1 for cell in sample if _PLAIN.fullmatch(cell)) * 2 > len(sample):
+        elif sum(1 for cell in sample if _PLAIN.fullmatch(cell)) > 0.85 * len(sample):
             numeric[name] = column
             if any(cell != cell.strip() for cell in sample):
                 padded.add(name)

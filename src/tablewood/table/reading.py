@@ -20,6 +20,7 @@ class Reading:
     date_order: Literal["month-first", "day-first"] | None = None
     decimal: Literal[".", ","] | None = None  # None: only whole numbers were seen
     thousands: Literal[".", ","] | None = None
+    percent: bool = False  # cells had percent signs
     gap_words: tuple[str, ...] = ()  # words seen among numbers or dates, folded
 
     @property
@@ -59,8 +60,8 @@ class Reading:
                 words.append(texts[position])
         if words:
             raise TablewoodError(
-                f"Column {column!r} holds {self.kind}s, but has {show(sorted(words))}. Correct or empty those cells; if "
-                f"they are levels, fit with kinds={{{column!r}: 'text'}} / --kind '{column}=text'."
+                f"Column {column!r} holds {self.kind}s, but has {show(sorted(words))}. Correct or empty those cells; "
+                f"if they are levels, fit with kinds={{{column!r}: 'text'}} / --kind '{column}=text'."
             )
         return self.choose(texts, pairs, column, pointed)
 

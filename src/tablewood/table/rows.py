@@ -13,6 +13,7 @@ from tablewood.table.encoders.text import TextEncoder
 from tablewood.table.forks import require_polars
 from tablewood.table.frames import is_pandas, is_scalar
 from tablewood.table.notices import Unseen
+from tablewood.table.reading import Reading
 
 FEW_ROWS = 32
 Row = Mapping[Any, Any]
@@ -46,8 +47,9 @@ def few_rows(source: Any) -> Sequence[Row] | None:
 class RowEncoder:
     """Runs each column's `encode_cell`, with its two commonest cases written in line."""
 
-    def __init__(self, encoders: Sequence[ColumnEncoder]) -> None:
-        self._numeric = [encoder.name for encoder in encoders if encoder.reading.kind == "number"]
+    def __init__(self, encoders: Sequence[ColumnEncoder], readings: Mapping[str, Reading]) -> None:
+        self._numeric = [name for name, reading in readings.items() if reading.kind == "number"]
+        self._has_commas = any(one.decimal == "," or one.thousands == "." for one in readings.values())
         self._steps = [
             (
                 encoder.name,
@@ -59,9 +61,9 @@ class RowEncoder:
         ]
 
     def are_independent(self, rows: Sequence[Row]) -> bool:
-        """False where a number such as 1,234 may need the other rows to settle its reading."""
-        cells = (row[name] for row in rows for name in self._numeric)
-        return len(rows) == 1 or not any(isinstance(cell, str) and _DOUBTFUL.search(cell) for cell in cells)
+        """False where the reading of a number such as 1,234 may hang on other cells."""
+        texts = " ".join([row[name] for row in rows for name in self._numeric if isinstance(row[name], str)])
+        return not (_DOUBTFUL.search(texts) and (len(rows) > 1 or "," in texts or self._has_commas))
 
     def encode(self, row: Row, unseen: Unseen) -> list[float]:
         features: list[float] = []

@@ -1,27 +1,27 @@
 """The schema: learned at fit, saved with the model, and applied by column name ever after."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from tablewood.errors import TablewoodError
-from tablewood.table.cells import gather_cells
-from tablewood.table.column import Column, read_column
-from tablewood.table.encoders.base import ColumnEncoder, varies
+from tablewood.table.applying import read_as_fitted
+from tablewood.table.column import Column
+from tablewood.table.encoders.base import ColumnEncoder
 from tablewood.table.encoders.date import DateEncoder, learn_date
 from tablewood.table.encoders.derived import DerivedEncoder, learn_derived
 from tablewood.table.encoders.number import NumberEncoder, learn_number
 from tablewood.table.encoders.text import TextEncoder
-from tablewood.table.encoders.text_features import Outcome, learn_text
+from tablewood.table.encoders.text_features import Fill, Outcome, learn_text
 from tablewood.table.names import find_column, match_columns, unique_names
 from tablewood.table.notices import Unseen, warn_of_unseen
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.reading import Reading
 from tablewood.table.rows import Row, RowEncoder, few_rows
-from tablewood.table.sources import as_columns, has_no_names
 from tablewood.table.stored import from_json, require, to_json
 from tablewood.table.typed import TypedTable
 
@@ -48,8 +48,7 @@ class Schema:
         require(len(set(names)) == len(names), "a column is encoded twice")
         require(len(set(self.input_columns)) == len(self.input_columns), "a column is listed twice")
         require(self._readings.keys() <= set(self.input_columns), "an encoded column is not among the inputs")
-        inputs = [side for encoder in self.derived for side in encoder.inputs]
-        require(all(side.reading == self._readings[side.name] for side in inputs), "a column is read in two ways")
+        require(all(one.reading == self._readings[one.name] for one in self._readers), "a column is read in two ways")
 
     def __repr__(self) -> str:
         return f"Schema({len(self.columns):,} columns, {len(self.features):,} features)"
@@ -83,7 +82,9 @@ class Schema:
         if rows and (rows := self._under_fitted_names(rows)) and self._row_encoder.are_independent(rows):
             matrix = np.array([self._encode_row(row, unseen) for row in rows], dtype=np.float64)
         else:
-            matrix = self._encode_columns(*self._read(source, date_order), unseen)
+            matrix = self._encode_columns(
+                *read_as_fitted(source, self._readings, self.input_columns, date_order), unseen
+            )
         warn_of_unseen(unseen)
         return matrix
 
@@ -101,9 +102,9 @@ class Schema:
     def _all(self) -> tuple[ColumnEncoder | DerivedEncoder, ...]:
         return (*self.encoders, *self.derived)
 
-    @cached_property
+    @property
     def _readers(self) -> list[ColumnEncoder]:
-        return [*(side for encoder in self.derived for side in encoder.inputs), *self.encoders]
+        return [*self.encoders, *(side for encoder in self.derived for side in encoder.inputs)]
 
     @cached_property
     def _readings(self) -> dict[str, Reading]:
@@ -111,7 +112,7 @@ class Schema:
 
     @cached_property
     def _row_encoder(self) -> RowEncoder:
-        return RowEncoder(self.encoders)
+        return RowEncoder(self.encoders, self._readings)
 
     def _under_fitted_names(self, rows: Sequence[Row]) -> Sequence[Row]:
         if rows[0].keys() >= self._readings.keys():
@@ -126,48 +127,20 @@ class Schema:
             features += encoder.encode_row(row)
         return features
 
-    def _read(self, source: Any, date_order: DateOrder) -> tuple[dict[str, Column], int]:
-        given: dict[str, Any] = source.typed if isinstance(source, TypedTable) else as_columns(source)
-        n_rows = len(source if isinstance(source, TypedTable) else next(iter(given.values()), ()))
-        if not isinstance(source, TypedTable) and has_no_names(source):
-            if len(given) != len(self.input_columns):
-                raise TablewoodError(
-                    f"X has {len(given)} features, but the model is expecting {len(self.input_columns)} features as "
-                    "input. Give every column in the order of fitting, or a table with named columns."
-                )
-            given = dict(zip(self.input_columns, given.values(), strict=True))
-        found = match_columns(self.columns, self.input_columns, list(given))
-        given = {name: given[other] for name, other in zip(self.columns, found, strict=True)}
-        readings = self._readings
-        if date_order is not None:
-            chosen = Preparation(date_order=date_order).for_columns(self.input_columns)
-            readings = readings | {
-                name: replace(reading, date_order=order)
-                for name, reading in readings.items()
-                if reading.kind == "date" and (order := chosen.choice("date_order", name))
-            }
-        if isinstance(source, TypedTable):
-            return {name: _read_again(column, readings[name]) for name, column in given.items()}, n_rows
-        cells = gather_cells(given, {name for name, reading in readings.items() if reading.has_levels})
-        return {name: read_column(name, readings[name], cells[name]) for name in given}, n_rows
-
     def _encode_columns(self, columns: dict[str, Column], n_rows: int, unseen: Unseen) -> np.ndarray:
-        matrix, start = np.empty((sum(len(encoder.features) for encoder in self._all), n_rows)), 0
-        for encoder in self._all:
-            out = matrix[start : start + len(encoder.features)]
+        matrix, blocks = self._new_matrix(n_rows)
+        for encoder, out in zip(self._all, blocks, strict=True):
             if isinstance(encoder, DerivedEncoder):
                 encoder.encode(columns, out)
             else:
                 encoder.encode(columns[encoder.name], out, unseen)
-            start += len(out)
-        return matrix.T
+        return matrix
 
-
-def _read_again(column: Column, reading: Reading) -> Column:
-    """A typed table has settled the order of its own dates."""
-    if reading.kind == "date" and column.reading.date_order:
-        reading = replace(reading, date_order=column.reading.date_order)
-    return column.read_as(reading)
+    def _new_matrix(self, n_rows: int) -> tuple[np.ndarray, list[np.ndarray]]:
+        """A column-major matrix, and each encoder's block of it, of shape (features, rows)."""
+        bounds = [0, *accumulate(len(encoder.features) for encoder in self._all)]
+        matrix = np.empty((bounds[-1], n_rows))
+        return matrix.T, [matrix[start:end] for start, end in pairwise(bounds)]
 
 
 def learn_schema(
@@ -192,41 +165,31 @@ def learn_schema(
     weights = None if weights is None else weights / np.mean(weights)
     outcome = None if target is None else Outcome(np.asarray(target, np.float64), n_classes, weights, cross_fit)
 
-    encoders, cross_fitted, start = [], {}, 0
-    for column in table.typed.values():
-        encoder, training = _learn_column(column, preparation, outcome)
-        if encoder.features:
-            encoders.append(encoder)
-            cross_fitted.update({start + encoder.features.index(part): values for part, values in training.items()})
-            start += len(encoder.features)
-    derived = []
-    for name in preparation.derived:
-        if formula := learn_derived(name, table, preparation):
-            formula.encode(table.typed, values := np.empty((1, len(table))))
-            if varies(values[0]):
-                derived.append(formula)
-
-    ignored = {name for name in table.source_columns if table.preparation.choice("kinds", name) == "ignore"}
+    learned = [_learn_column(column, preparation, outcome) for column in table.typed.values()]
+    learned = [(encoder, fill) for encoder, fill in learned if encoder.features]
+    derived = [found for name in preparation.derived if (found := learn_derived(name, table, preparation))]
+    # An ignored column keeps its place, for arrays that are matched by position.
+    ignored = {name for name, kind in table.preparation.kinds.items() if kind == "ignore"}
     names = tuple(name for name in table.source_columns if name in table.typed or name in ignored)
-    schema = Schema(names, tuple(encoders), tuple(derived))
-    matrix = schema._encode_columns(table.typed, len(table), Unseen())
-    for position, values in cross_fitted.items():
-        matrix[:, position] = values
+    schema = Schema(names, tuple(encoder for encoder, _ in learned), tuple(derived))
+    matrix, blocks = schema._new_matrix(len(table))
+    fills = [fill for _, fill in learned] + [partial(formula.encode, table.typed) for formula in derived]
+    for fill, out in zip(fills, blocks, strict=True):
+        fill(out)
     return schema, matrix
 
 
 def _learn_column(
     column: Column, preparation: Preparation, outcome: Outcome | None
-) -> tuple[NumberEncoder | DateEncoder | TextEncoder, dict[str, np.ndarray]]:
-    kind = column.reading.kind
+) -> tuple[NumberEncoder | DateEncoder | TextEncoder, Fill]:
+    name, kind = column.name, column.reading.kind
     for option, kinds in (("log", ("number", "empty")), ("floor", ("number", "date", "empty"))):
-        if column.name in getattr(preparation, option) and kind not in kinds:
-            raise TablewoodError(f"{option}= names {column.name!r}, which is read as {kind}. It applies to numbers.")
-    if column.reading.has_levels or column.name in preparation.order:
+        if name in getattr(preparation, option) and kind not in kinds:
+            raise TablewoodError(f"{option}= names {name!r}, which is read as {kind}. It applies to numbers.")
+    most = preparation.categories_below
+    may_be_levels = most and kind == "number" and name not in (*preparation.log, *preparation.floor)
+    is_few = may_be_levels and len(np.unique(column.values[~np.isnan(column.values)])) < most
+    if column.reading.has_levels or is_few or name in preparation.order:
         return learn_text(column, preparation, outcome)
-    if kind == "date":
-        return learn_date(column, preparation), {}
-    if preparation.categories_below and column.name not in (*preparation.log, *preparation.floor):
-        if len(np.unique(column.values[~np.isnan(column.values)])) < preparation.categories_below:
-            return learn_text(column, preparation, outcome)
-    return learn_number(column, preparation), {}
+    encoder = learn_date(column, preparation) if kind == "date" else learn_number(column, preparation)
+    return encoder, partial(encoder.encode, column, unseen=Unseen())

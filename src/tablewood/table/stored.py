@@ -35,8 +35,8 @@ def from_json(form: Any, value: Any) -> Any:
         return tuple(from_json(*pair) for pair in zip(forms, value, strict=True))
     if origin is dict and isinstance(value, dict):
         return {from_json(inner[0], key): from_json(inner[1], item) for key, item in value.items()}
-    if dataclasses.is_dataclass(form) and isinstance(value, dict) and value.keys() == _fields(form).keys():
-        return form(**{name: from_json(field, value[name]) for name, field in _fields(form).items()})  # type: ignore[operator]
+    if hasattr(form, "__dataclass_fields__") and isinstance(value, dict) and value.keys() == _fields(form).keys():
+        return form(**{name: from_json(field, value[name]) for name, field in _fields(form).items()})
     raise ValueError(f"expected {getattr(form, '__name__', form)}, found {value!r:.60}")
 
 

@@ -68,7 +68,7 @@ class TypedTable:
         cells = column.cells.as_texts()
         if column.reading.kind == "boolean" and {text.lower() for text in cells.texts} <= {"true", "false"}:
             return gather(column.name, [TRUTHS[text.lower()] == "yes" for text in cells.texts], column.values)
-        return gather(column.name, list(cells.texts), cells.codes).cast(pl.String)  # type: ignore[arg-type]
+        return gather(column.name, cells.texts, cells.codes).cast(pl.String)  # type: ignore[arg-type]
 
 
 def type_table(

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class DateEncoder(ColumnEncoder):
         table, codes = _calendar_table(moments)
         for feature, part in zip(out, self.parts, strict=True):
             if part in _CALENDAR:
-                table[_CALENDAR.index(part)].take(codes, out=feature, mode="wrap")
+                table[_CALENDAR.index(part)].take(codes, out=feature, mode="clip")
             else:
                 feature[:] = gaps if part == "missing" else _CLOCK[part](moments)
 
@@ -83,9 +83,13 @@ def learn_date(column: Column, preparation: Preparation) -> DateEncoder:
 
 
 # Each takes a float or an array.
-_CLOCK = {"elapsed": lambda moment: moment / DAY, "hour": lambda moment: moment % DAY / _HOUR}
+_CLOCK = {
+    "elapsed": lambda moment: moment / DAY,
+    "hour": lambda moment: (moment - np.floor(moment / DAY) * DAY) / _HOUR,
+}
 
 
+@lru_cache(maxsize=2**14)
 def _calendar(day: float) -> tuple[float, ...]:
     if day != day:
         return (math.nan,) * len(_CALENDAR)
@@ -93,7 +97,7 @@ def _calendar(day: float) -> tuple[float, ...]:
     year, month = when.year, when.month
     _, week, weekday = when.isocalendar()
     start = when.day == 1
-    end = when.day == calendar.mdays[month] + (month == 2 and calendar.isleap(year))
+    end = when.day > 27 and when.day == calendar.monthrange(year, month)[1]
     day_of_year = when.toordinal() - date(year, 1, 1).toordinal() + 1
     edges = (start, end, start and month % 3 == 1, end and month % 3 == 0, start and month == 1, end and month == 12)
     return (year, month, week, when.day, weekday - 1, day_of_year, *edges)
@@ -105,7 +109,7 @@ def _calendar_table(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     days = (moments[known].astype(np.int64) // DAY).clip(_FIRST_DAY, _LAST_DAY)
     first = days.min() if len(days) else 0
     present = np.bincount(days - first) > 0
-    codes = np.full(len(moments), -1)
+    codes = np.full(len(moments), np.count_nonzero(present))
     codes[known] = (np.cumsum(present) - 1)[days - first]
     table = [_calendar(day) for day in [*(np.flatnonzero(present) + first).tolist(), math.nan]]
     return np.array(table, dtype=np.float64).T.copy(), codes

@@ -8,6 +8,7 @@ import numpy as np
 
 from tablewood.errors import TablewoodError
 from tablewood.table.column import Column
+from tablewood.table.encoders.base import varies
 from tablewood.table.encoders.cleaning import learn_cleaning
 from tablewood.table.encoders.date import DATE_PARTS, DateEncoder
 from tablewood.table.encoders.number import NumberEncoder
@@ -64,12 +65,16 @@ class DerivedEncoder:
 
 
 def learn_derived(name: str, table: TypedTable, preparation: Preparation) -> DerivedEncoder | None:
-    """None where a column that it needs has been dropped from the table."""
+    """None where a column that it needs has been dropped from the table, or where it is constant."""
     if name in table.source_columns:
         raise TablewoodError(f"The derived column {name!r} has the name of a column of the table. Choose another.")
     left, operator, right = preparation.derived[name]
     first, second = (_operand(name, side, table, preparation) for side in (left, right))
-    return None if first is None or second is None else DerivedEncoder(name, first, operator, second)
+    if first is None or second is None:
+        return None
+    encoder = DerivedEncoder(name, first, operator, second)
+    encoder.encode(table.typed, values := np.empty((1, len(table))))
+    return encoder if varies(values[0]) else None
 
 
 def _operand(name: str, side: Any, table: TypedTable, preparation: Preparation) -> Operand | None:

@@ -1,20 +1,24 @@
 """A column of numbers: itself, unless the user asked for more or its integers are too large for float64."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from tablewood.errors import TablewoodError
 from tablewood.table.column import Column, remainder
 from tablewood.table.encoders.base import ColumnEncoder, varies
 from tablewood.table.encoders.cleaning import Cleaning, learn_cleaning
 from tablewood.table.notices import Unseen
 from tablewood.table.parsing.numbers import EXACT
+from tablewood.table.parsing.words import show
 from tablewood.table.plain import widen
 from tablewood.table.preparation import Preparation
 from tablewood.table.stored import require
+
+_FRACTIONS_FROM = 5  # fewer values below 1 may well be small percentages
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class NumberEncoder(ColumnEncoder):
     had_gaps: bool = True
     cleaning: Cleaning | None = None
     offset: float | None = None
+    within_one: bool = False  # every value lay between -1 and 1
 
     def __post_init__(self) -> None:
         require(self.reading.kind == "number", f"{self.name!r} is not read as numbers")
@@ -38,6 +43,8 @@ class NumberEncoder(ColumnEncoder):
         return self.parts == ("value",) and self.cleaning is None and self.offset is None
 
     def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
+        if self.within_one or self.reading.percent:
+            self._check_percent(column.cells.texts, column.values)
         if not self.had_gaps and column.values.dtype.kind == "f" and (gaps := np.isnan(column.values).sum()):
             unseen[self.name, None] += int(gaps)
         if self.is_plain:
@@ -48,6 +55,8 @@ class NumberEncoder(ColumnEncoder):
     def encode_cell(self, cell: Any, unseen: Unseen) -> Sequence[float]:
         if isinstance(cell, np.number) and cell.dtype.kind != "m":
             cell = widen(np.array([cell])).item() if isinstance(cell, np.float32) else cell.item()
+        if self.within_one and isinstance(cell, str):
+            self._check_percent([cell], np.zeros(0))
         value = self.reading.value(cell, self.name)
         if value != value and not self.had_gaps:
             unseen[self.name, None] += 1
@@ -61,6 +70,21 @@ class NumberEncoder(ColumnEncoder):
         if part == "value" and self.offset is not None and np.isfinite(threshold):
             return int(self.offset) + int(np.floor(threshold))
         return threshold
+
+    def _check_percent(self, texts: list[str], values: np.ndarray) -> None:
+        """12% is read as 12, but a spreadsheet holds it as 0.12: refuse a change from one scale to the other."""
+        signed = [text for text in texts if "%" in text]
+        if signed and self.within_one and not self.reading.percent:
+            raise TablewoodError(
+                f"Column {self.name!r} was fitted on numbers between -1 and 1, but now has {show(signed)}. "
+                "Write them as they were in training, without a percent sign: 0.12 for 12%."
+            )
+        unsigned = self.reading.percent and not signed and not self.within_one
+        if unsigned and _is_within_one(values) and len(np.unique(values[~np.isnan(values)])) >= _FRACTIONS_FROM:
+            raise TablewoodError(
+                f"Column {self.name!r} was fitted on percentages, but now has only fractions, such as "
+                f"{show(values[:3])}. Write them with their sign, as they were in training: 12% for 0.12."
+            )
 
     def compute(self, values: np.ndarray, remainders: np.ndarray | None) -> list[np.ndarray]:
         values, gaps = (self.cleaning or Cleaning()).apply(values.astype(np.float64, copy=False))
@@ -87,7 +111,12 @@ def learn_number(column: Column, preparation: Preparation) -> NumberEncoder:
             parts.append("remainder")
     if fill == "median":
         parts.append("missing")
-    encoder = NumberEncoder(name, column.reading, tuple(parts), had_gaps, cleaning, offset)
+    within_one = column.reading.decimal is not None and _is_within_one(values)
+    encoder = NumberEncoder(name, column.reading, tuple(parts), had_gaps, cleaning, offset, within_one)
     computed = [values] if encoder.is_plain else encoder.compute(values, column.remainders)
     kept = tuple(part for part, feature in zip(parts, computed, strict=True) if varies(feature))
-    return encoder if kept == encoder.parts else NumberEncoder(name, column.reading, kept, had_gaps, cleaning, offset)
+    return encoder if kept == encoder.parts else replace(encoder, parts=kept)
+
+
+def _is_within_one(values: np.ndarray) -> bool:
+    return not any((np.abs(part) > 1).any() for part in (values[:100], values))

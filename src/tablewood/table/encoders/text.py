@@ -1,6 +1,5 @@
 """A column of text: tables that give each level its features. What goes in them is chosen in text_features.py."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -30,7 +29,7 @@ VIEWS: dict[str, Callable[[str], str]] = {
 }
 MEASURES: dict[str, Callable[[str], float]] = {
     "length": lambda key: len(key.lstrip("0")),
-    "number": lambda key: float(key) if key.isdecimal() else math.nan,
+    "number": lambda key: float(key) if key.isdecimal() else -1.0,
 }
 
 
@@ -67,7 +66,7 @@ class Lookup:
         if self.view != "level":
             return self._positions.get(VIEWS[self.view](key), UNKNOWN)
         position = self._positions.get(key)
-        if position is None and (value := numeric_value(key)) is not None:
+        if position is None and self._by_value and (value := numeric_value(key)) is not None:
             return self._by_value.get(value, UNKNOWN)
         return UNKNOWN if position is None else position
 
@@ -80,6 +79,9 @@ class TextEncoder(ColumnEncoder):
     had_gaps: bool = True
     placeholders: tuple[str, ...] = ()
     fill: str | None = None
+
+    def __post_init__(self) -> None:
+        require(self.features or not self.lookups, f"{self.name!r} has a vocabulary without features")
 
     @cached_property
     def features(self) -> tuple[str, ...]:
@@ -100,12 +102,12 @@ class TextEncoder(ColumnEncoder):
 
     def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
         column = column.as_levels()
-        table, novel = self._tabulate([*(column.keys or ()), None])
+        table, novel = self._tabulate([None, *(column.keys or ())])
+        cells = np.add(column.values, 1, dtype=np.intp)
         for feature, values in zip(out, table, strict=True):
-            values.take(column.values, out=feature, mode="wrap")
+            values.take(cells, out=feature, mode="clip")
         if novel:
-            counts, texts = column.cells.counts().tolist(), [*column.cells.texts, ""]
-            counts.append(len(column) - sum(counts))
+            counts, texts = np.bincount(cells, minlength=len(table[0])).tolist(), ["", *column.cells.texts]
             for position, key in novel:
                 if counts[position]:
                     unseen[self.name, key and texts[position].strip()] += counts[position]
@@ -146,7 +148,8 @@ class TextEncoder(ColumnEncoder):
 
 
 def measure(name: str, keys: Sequence[str | None]) -> np.ndarray:
-    return np.array([math.nan if key is None else MEASURES[name](key) for key in keys], dtype=np.float64)
+    """Each key's length or number; -1 where it has none."""
+    return np.array([-1.0 if key is None else MEASURES[name](key) for key in keys], dtype=np.float64)
 
 
 def key_of(cell: Any, reading: Reading, column: str) -> str | None:

@@ -1,7 +1,6 @@
 """CSV and its relatives, with every cell kept as text."""
 
 import csv
-import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.table.files.layout import TOP_ROWS, filled, find_header, name_and_trim
 from tablewood.table.limits import MAX_CELL_LENGTH, check_cell_length, check_width
+from tablewood.table.parsing.words import show
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SAMPLE = 8_000  # characters that the separator is told from
@@ -25,10 +25,21 @@ def read_delimited(text: str) -> pl.DataFrame:
     top = list(itertools.islice(_records(text, separator), TOP_ROWS))
     position = find_header([row for row, _ in top])
     header, last_line = top[position]
+    header = _fit_last_separator(header, [row for row, _ in top[position + 1 :] if filled(row)])
     body = _read_regular(text, separator, len(header), last_line)
     if body is None:
-        body = _read_row_by_row(itertools.islice(_records(text, separator), position + 1, None), len(header))
+        records = _records(text.rstrip("\r\n"), separator)
+        body = _read_row_by_row(itertools.islice(records, position + 1, None), len(header))
     return name_and_trim(header, body)
+
+
+def _fit_last_separator(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Some programs end the header with a separator and not the rows, or the reverse."""
+    if len(rows) > 1 and all(len(row) == len(header) + 1 and not filled(row[-1:]) for row in rows):
+        return [*header, ""]
+    if rows and not filled(header[-1:]) and all(len(row) == len(header) - 1 for row in rows):
+        return header[:-1]
+    return header
 
 
 def _separator(text: str) -> str:
@@ -99,12 +110,10 @@ def _read_row_by_row(records: Iterator[tuple[list[str], int]], width: int) -> pl
 
 def _full_rows(records: Iterator[tuple[list[str], int]], width: int) -> Iterator[list[str]]:
     for row, line in records:
-        if len(row) == width:
-            yield row
+        if len(row) == width or (width == 1 and not row):
+            yield row or [""]
         elif filled(row):
-            written = io.StringIO()
-            csv.writer(written, lineterminator="").writerow(row[:8])
             raise TablewoodError(
-                f"Line {line} has {len(row)} cells where the header has {width}: {written.getvalue()!r:.90}. "
+                f"Line {line} has {len(row)} cells where the header has {width}: {show(row)}. "
                 "Give every row all its cells, and put quotes around a cell that holds the separator."
             )

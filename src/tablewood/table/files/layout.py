@@ -24,18 +24,24 @@ def find_header(rows: Sequence[Row]) -> int:
     used = [position for position, row in enumerate(rows) if filled(row)]
     if not used:
         raise TablewoodError("It is empty. Give a table with a header row and rows of data.")
-    width = max(len(filled(rows[position])) for position in used)
-    for position in used:
+    width = sorted(len(filled(rows[position])) for position in used)[-2:][0]  # one ragged row does not set it
+    for place, position in enumerate(used):
         cells = filled(rows[position])
-        remark = cells[0].startswith("# ") and len(rows[position]) != len(rows[used[-1]])
-        if remark or len(cells) * 2 <= width:
+        is_remark = cells[0].startswith("# ") and len(rows[position]) != len(rows[used[-1]])
+        if is_remark or len(cells) * 2 <= width:
             continue
-        # A header with mostly blank names looks like a title; what tells them apart is that data follows it.
-        sparse = [above for above in used if above < position and len(filled(rows[above])) > 1]
-        if position != used[0] and any(numeric_value(cell) is not None for cell in cells) and (sparse or width == 2):
-            return used[used.index(position) - 1]
+        if place and _is_sparse_header(rows[used[place - 1]], rows[position], rows[position + 1 :]):
+            return used[place - 1]
         return position
     return used[0]
+
+
+def _is_sparse_header(above: Row, row: Row, below: Sequence[Row]) -> bool:
+    """A header with mostly blank names looks like a title; what tells them apart is that data follows it."""
+    if any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False)):
+        return True
+    is_title = len(filled(above)) == 1 and len(row) > 2 and above.index(filled(above)[0]) <= row.index(filled(row)[0])
+    return not is_title and any(numeric_value(cell) is not None for cell in filled(row))
 
 
 def name_and_trim(header: Row, body: pl.DataFrame) -> pl.DataFrame:

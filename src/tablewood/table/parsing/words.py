@@ -55,7 +55,7 @@ def spell(value: Any) -> str | None:
     if isinstance(value, (float, np.floating, Decimal)):
         if value != value:
             return None
-        return str(int(value)) if abs(value) < 1e30 and value == int(value) else str(value)
+        return str(int(value)) if abs(float(value)) < 1e30 and value == int(value) else str(value)
     if isinstance(value, (np.datetime64, np.timedelta64)):
         return spell(value.astype(f"{value.dtype.kind}8[us]").item())
     if type(value).__name__ in ("NAType", "NaTType"):
