@@ -10,6 +10,15 @@ from tablewood.engine.jit import kernel
 # A child is the index of a later split, or the complement (~) of the index of a leaf.
 SPLIT = np.dtype([("threshold", "<f8"), ("child", "<i4", (2,)), ("feature", "<u2"), ("gaps_right", "<u2")])
 MAX_FEATURES = 65_000
+ARRAYS = {
+    "roots": np.dtype("<i4"),
+    "tree_starts": np.dtype("<i4"),
+    "splits": SPLIT,
+    "leaf_weights": np.dtype("<f4"),
+    "leaf_starts": np.dtype("<i4"),
+    "entry_outputs": np.dtype("<u2"),
+    "entry_values": np.dtype("<f8"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +33,13 @@ class Ensemble:
 
     n_features: int
     n_outputs: int
-    roots: np.ndarray  # int32 per tree, written as a child is
-    tree_starts: np.ndarray  # int32: each tree's first leaf, then the number of leaves
-    splits: np.ndarray  # SPLIT
-    leaf_weights: np.ndarray  # float32: the training weight that reached each leaf
-    leaf_starts: np.ndarray  # int32
-    entry_outputs: np.ndarray  # uint16
-    entry_values: np.ndarray  # float64
+    roots: np.ndarray  # per tree, written as a child is
+    tree_starts: np.ndarray  # each tree's first leaf, then the number of leaves
+    splits: np.ndarray
+    leaf_weights: np.ndarray  # the training weight that reached each leaf
+    leaf_starts: np.ndarray
+    entry_outputs: np.ndarray
+    entry_values: np.ndarray
 
     @property
     def n_trees(self) -> int:

@@ -12,7 +12,7 @@ _BLOCK_CELLS = 1 << 16  # a block of rows stays in the cache while every tree re
 _WALKS_PER_THREAD = 8192  # fewer take less time than starting a thread
 _EVERY_WALK = np.empty((0, 0), np.uint8)
 _NO_LEAVES = np.empty((0, 0), np.int32)
-_NO_TOTALS = np.empty((0, 0))
+_NO_MEANS = np.empty((0, 0))
 
 # The rows of the scratch array. A walker is a row on its way down one tree; its slot is tree * rows + row.
 _NODE, _ROW_START, _SLOT, _ARRIVED_NODE, _ARRIVED_SLOT, _LEAF, _KINDS = range(7)
@@ -95,11 +95,11 @@ def _visit(
     cells: np.ndarray,
     wanted: np.ndarray,
     scratch: np.ndarray,
-    totals: np.ndarray,
+    means: np.ndarray,
     leaves: np.ndarray,
 ) -> None:
-    """Fill whichever of `totals` (rows, outputs) and `leaves` (rows, trees) has rows."""
-    n_rows, has_gaps = max(len(totals), len(leaves)), False
+    """Fill whichever of `means` (rows, outputs; zeros at first) and `leaves` (rows, trees) has rows."""
+    n_rows, has_gaps = max(len(means), len(leaves)), False
     for cell in range(len(cells)):
         has_gaps |= cells[cell] != cells[cell]
     together = (scratch.shape[1] - 8) // n_rows
@@ -113,33 +113,39 @@ def _visit(
                     leaves[row, at(first + tree)] = found[row]
             elif len(leaf_starts) == 0:
                 for row in range(n_rows):
-                    totals[row, 0] += entry_values[at(max(found[row], 0))] * (found[row] >= 0)
+                    means[row, 0] += entry_values[at(max(found[row], 0))] * (found[row] >= 0)
             else:
                 for row in range(n_rows):
                     for entry in range(leaf_starts[at(max(found[row], 0))], leaf_starts[at(found[row] + 1)]):
-                        totals[row, entry_outputs[at(entry)]] += entry_values[at(entry)]
+                        means[row, entry_outputs[at(entry)]] += entry_values[at(entry)]
+    for row in range(len(means)):
+        walks = len(roots) - len(wanted)
+        for tree in range(len(wanted)):
+            walks += wanted[tree, row >> 3] >> (row & 7) & 1
+        for output in range(means.shape[1]):
+            means[row, output] /= walks
 
 
-def _visit_block(trees: Ensemble, rows: np.ndarray, wanted: np.ndarray, totals: np.ndarray, leaves: np.ndarray) -> None:
+def _visit_block(trees: Ensemble, rows: np.ndarray, wanted: np.ndarray, means: np.ndarray, leaves: np.ndarray) -> None:
     cells = rows.ravel()
     cells.setflags(write=False)  # Numba would compile again for rows that came read-only
     scratch = np.empty((_KINDS, max(len(rows), _WALKERS) + 8), np.int32)
     arrays = trees.splits, trees.roots, trees.leaf_starts, trees.entry_outputs, trees.entry_values
-    _visit(*arrays, cells, wanted, scratch, totals, leaves)
+    _visit(*arrays, cells, wanted, scratch, means, leaves)
 
 
 def _visit_all(
-    trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np.ndarray, totals: np.ndarray, leaves: np.ndarray
+    trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np.ndarray, means: np.ndarray, leaves: np.ndarray
 ) -> None:
     n_rows, width = matrix.shape
     if width != trees.n_features:  # the kernel checks no bounds
         raise ValueError(f"The trees read {trees.n_features} features, and the matrix has {width}.")
     if 0 < n_rows <= 8:
-        return _visit_block(trees, matrix, wanted, totals, leaves)
+        return _visit_block(trees, matrix, wanted, means, leaves)
 
     def visit(part: slice) -> None:
         flags = np.ascontiguousarray(wanted[:, part.start // 8 : -(-part.stop // 8)])
-        _visit_block(trees, matrix[part], flags, totals[part], leaves[part])
+        _visit_block(trees, matrix[part], flags, means[part], leaves[part])
 
     threads = max(1, min(threads, n_rows * trees.n_trees // _WALKS_PER_THREAD))
     size = min(max(_BLOCK_CELLS // width, 256), 2048)
@@ -147,18 +153,19 @@ def _visit_all(
     run_all(visit, blocks(n_rows, max(1, -(-n_rows // (shares * 8))) * 8), threads)  # whole bytes of `wanted`
 
 
-def sum_leaves(trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np.ndarray = _EVERY_WALK) -> np.ndarray:
-    """The sum over the trees, of shape (rows, outputs), for a float32 or float64 matrix.
+def mean_of_leaves(trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np.ndarray = _EVERY_WALK) -> np.ndarray:
+    """The mean over the trees, of shape (rows, outputs), for a float32 or float64 matrix.
 
-    `wanted` limits it to some trees for each row: one bit per tree and row, as `bags.out_of_bag` gives them.
+    `wanted` limits it to some trees for each row: one bit per tree and row, as `bags.out_of_bag` gives them. A row
+    with no tree gets NaN.
     """
-    totals = np.zeros((len(matrix), trees.n_outputs))
-    _visit_all(trees, matrix, threads, wanted, totals, _NO_LEAVES)
-    return totals
+    means = np.zeros((len(matrix), trees.n_outputs))
+    _visit_all(trees, matrix, threads, wanted, means, _NO_LEAVES)
+    return means
 
 
 def find_leaves(trees: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
     """The leaf that each row reaches in each tree, of shape (rows, trees)."""
     leaves = np.empty((len(matrix), trees.n_trees), np.int32)
-    _visit_all(trees, matrix, threads, _EVERY_WALK, _NO_TOTALS, leaves)
+    _visit_all(trees, matrix, threads, _EVERY_WALK, _NO_MEANS, leaves)
     return leaves
