@@ -65,7 +65,10 @@ def evaluate(model: Any, X: Any, y: Any = None, *, metric: str | None = None, sh
 
 def read_target(frame: pl.DataFrame, name: str, kind: str | None = None) -> pl.Series:
     """Read as tw.fit reads it: among the other columns, which may be what shows that 12.500 means 12500."""
-    name = find_column(name, frame.columns)
+    try:
+        name = find_column(name, frame.columns)
+    except TablewoodError as error:
+        raise TablewoodError(f"The table to be scored must hold the true values of the target. {error}") from None
     return type_table(frame, Preparation(kinds={name: kind} if kind else {}), problems={}).target(name)
 
 

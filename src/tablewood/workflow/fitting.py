@@ -83,13 +83,13 @@ def fit(
         model = fit_forest(problem, features, every_row, **settings)
     else:
         rows, second = every_row, as_frame(valid)
-        labels = _labels_of_second_table(second, problem.target, typed.preparation)
+        labels = read_target(second, problem.target, typed.preparation.choice("kinds", problem.target))
         model = fit_forest(problem, features, rows, oob_score=True, **settings)
         validation = truth_and_predictions(model, second, labels, problem.target)
         scores = score_forest(problem, model, features, rows, validation)
         split = f"the {count(len(validation[0]), 'labelled row')} of a second table"
 
-    importances = zip(map(str, model.feature_names_in_), map(float, model.feature_importances_), strict=True)
+    shares = dict(zip(model.feature_names_in_, model.feature_importances_.tolist(), strict=True))
     return Study(
         model=model,
         target=problem.target,
@@ -102,7 +102,7 @@ def fit(
         training_rows=len(rows),
         validation_rows=len(validation[0]),
         scores=scores,
-        importances=dict(sorted(importances, key=lambda pair: -pair[1])),
+        importances={name: shares[name] for name in sorted(features.columns, key=lambda name: -shares[name])},
     )
 
 
@@ -111,10 +111,3 @@ def _column_in_use(table: TypedTable, name: str, role: str) -> str:
     if found not in table.columns:
         raise TablewoodError(f"The {role} {found!r} is among the ignored columns. Do not ignore it.")
     return found
-
-
-def _labels_of_second_table(second: Any, target: str, preparation: Preparation) -> Any:
-    try:
-        return read_target(second, target, preparation.choice("kinds", target))
-    except TablewoodError as error:
-        raise TablewoodError(f"In the validation table: {error}") from None

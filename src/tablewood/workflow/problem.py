@@ -13,7 +13,8 @@ from tablewood.table.target import read_labels, read_numbers
 from tablewood.table.typed import TypedTable
 
 _LARGEST_CODE = 20  # whole numbers beyond this are amounts, however few of them differ
-_ROWS_A_CLASS = 5  # on average; with fewer, a handful of values is only the mark of a small table
+_FEW_CLASSES = 10
+_ROWS_A_CLASS = 5  # with fewer, a handful of values is only the mark of a small table
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,15 @@ def _choose_task(column: pl.Series, task: str | None, metric: str | None) -> tup
     values = column.drop_nulls().unique()
     if not column.dtype.is_numeric() or len(values) == 2:
         return "classification", f"The target has {count(len(values), 'label')}."
-    numbers = values.cast(pl.Float64).to_numpy()
-    small_and_whole = np.isin(numbers, np.arange(-1, _LARGEST_CODE + 1)).all()
-    if small_and_whole and column.count() >= _ROWS_A_CLASS * len(values):
-        return (
-            "classification",
-            f"The target has {len(values)} small whole numbers; if amounts, set task to regression.",
-        )
+    if _are_codes(column.drop_nulls().cast(pl.Float64).to_numpy()):
+        return "classification", f"The target has {len(values)} codes; if they are amounts, set task to regression."
     return "regression", f"The target has {len(values):,} different numbers."
+
+
+def _are_codes(numbers: np.ndarray) -> bool:
+    """Class codes are small, whole and nearly consecutive. Prices skip values; counts trail off into rare ones."""
+    values, rows = np.unique(numbers, return_counts=True)
+    if len(values) == 0 or not np.isin(values, np.arange(-1, _LARGEST_CODE + 1)).all():
+        return False
+    typical_rows = rows.mean() if len(values) <= _FEW_CLASSES else rows.min()
+    return bool(np.ptp(values) < 1.5 * len(values) and typical_rows >= _ROWS_A_CLASS)
