@@ -86,9 +86,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             matrix = np.empty((len(table), learned.shape[1]))
             matrix[known], matrix[~known] = learned, self.schema_.encode(table.take(~known))
         self.n_features_in_ = len(self.schema_.input_columns)
-        vars(self).pop("feature_names_in_", None)
-        if not has_no_names(X):
-            self.feature_names_in_ = np.array(self.schema_.input_columns, dtype=object)
+        self.feature_names_in_ = np.array(self.schema_.input_columns, dtype=object)
+        if has_no_names(X):
+            del self.feature_names_in_
         return matrix
 
     def _read_target(self, y: Any) -> tuple[np.ndarray, int]:

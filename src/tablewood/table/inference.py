@@ -13,9 +13,9 @@ from tablewood.table.column import Column, read_column
 from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.parsing.words import TRUTHS, VALUE_GAPS, fold, level_key, show
-from tablewood.table.reading import MARKS, Pair, Reading, ambiguous, looks_grouped, only_readable, proven_marks
+from tablewood.table.reading import MARKS, Pair, Reading, ambiguous, looks_grouped, proven_marks, proven_order
 
-LEVEL_KINDS = {"text": Reading("text"), "category": Reading("text"), "boolean": Reading("boolean")}
+LEVEL_KINDS = ("text", "category", "boolean")
 _WHOLE, _FRACTIONAL = Reading("number"), Reading("number", decimal=".")
 _CHOSEN_MARKS = {"decimal-point": ".", "decimal-comma": ","}
 _ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*")
@@ -32,17 +32,8 @@ class Survey:
 
 def survey(name: str, cells: Cells, kind: str | None) -> Survey:
     """Find a column's kind, or hold it to the one that the user chose."""
-    if kind in LEVEL_KINDS:
-        return Survey(LEVEL_KINDS[kind].kind, [], {})
     if kind is not None:
-        kind = "date" if kind == "date" else "number"
-        found = _parse(cells, kind, lambda words, rows: True)
-        if found is None or (found.words and not _count_values(cells, found.pairs)[0]):
-            raise TablewoodError(
-                f"Column {name!r} was given the kind {kind!r}, but holds {show(sorted(cells.texts))}. "
-                "Choose another kind in kinds= / --kind."
-            )
-        return found
+        return _survey_as(name, cells, kind)
     if not cells.texts and cells.numbers is not None:
         is_empty = np.isnan(cells.numbers[:1]).all() and np.isnan(cells.numbers).all()
         return Survey("empty" if is_empty else "date" if cells.moments else "number", [], {})
@@ -55,6 +46,21 @@ def survey(name: str, cells: Cells, kind: str | None) -> Survey:
     return Survey(_kind_of_levels(cells), [], {})
 
 
+def _survey_as(name: str, cells: Cells, kind: str) -> Survey:
+    if kind in LEVEL_KINDS:
+        found = Survey("boolean" if kind == "boolean" else "text", [], {})
+        misfits = [text for text in cells.texts if kind == "boolean" and (level_key(text) or "no") not in TRUTHS]
+    else:
+        found = _parse(cells, "date" if kind == "date" else "number", lambda words, rows: True)  # type: ignore[assignment]
+        misfits = [] if _count_values(cells, found.pairs)[0] else list(found.words)
+    if misfits:
+        raise TablewoodError(
+            f"Column {name!r} was given the kind {kind!r}, but holds {show(sorted(misfits))}. "
+            "Choose another kind in kinds= / --kind."
+        )
+    return found
+
+
 def decide(name: str, cells: Cells, found: Survey, kind: str | None, order: Any, marks: set[str]) -> Column:
     """Type a column. `marks` are the decimal marks that the whole table proves."""
     if found.kind not in ("number", "date"):
@@ -63,7 +69,7 @@ def decide(name: str, cells: Cells, found: Survey, kind: str | None, order: Any,
         return read_column(name, _FRACTIONAL if _has_fractions(cells.numbers) else _WHOLE, cells)
     words = tuple(sorted({fold(word) for word in found.words}))
     if found.kind == "date":
-        reading = Reading("date", date_order=order or _date_order(name, cells.texts, found.pairs), gap_words=words)
+        reading = Reading("date", date_order=order or proven_order(name, cells.texts, found.pairs), gap_words=words)
     else:
         reading = replace(_number_reading(cells, found.pairs, _CHOSEN_MARKS.get(kind or ""), marks), gap_words=words)
     return read_column(name, reading, cells, reading.choose(cells.texts, found.pairs, name, cells.pointed))
@@ -131,16 +137,6 @@ def _has_fractions(numbers: np.ndarray | None) -> bool:
     if numbers is None or numbers.dtype.kind != "f":
         return False
     return any((part > np.floor(part)).any() for part in (numbers[:100], numbers))
-
-
-def _date_order(name: str, texts: list[str], pairs: list[Pair]) -> Any:
-    month_first, day_first = only_readable(texts, pairs, 0), only_readable(texts, pairs, 1)
-    if month_first and day_first:
-        raise TablewoodError(
-            f"Column {name!r} mixes month-first dates ({show(month_first, 2)}) with day-first ones "
-            f"({show(day_first, 2)}), so no date_order= / --date-order fits. Write them all as 2024-01-31."
-        )
-    return "month-first" if month_first else "day-first" if day_first else None
 
 
 def _number_reading(cells: Cells, pairs: list[Pair], chosen: str | None, table_marks: set[str]) -> Reading:

@@ -5,7 +5,7 @@ from tablewood.errors import TablewoodError
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 1_000
 MAX_CELL_LENGTH = 1_000_000  # bytes
-MAX_UNPACKED_BYTES = 8 * 2**30
+MAX_UNPACKED_BYTES = 4 * 2**30
 # Real tables pack 5 to 50 times, and the sparsest a few hundred; gzip's ceiling, for one repeated byte, is 1,032.
 MAX_PACKING_RATIO = 500
 SMALL_UNPACKED_BYTES = 64 * 2**20  # never refused, whatever the ratio
@@ -31,6 +31,6 @@ def check_unpacked_size(unpacked: int, packed: int) -> None:
     limit = min(MAX_UNPACKED_BYTES, max(SMALL_UNPACKED_BYTES, packed * MAX_PACKING_RATIO))
     if unpacked > limit:
         raise TablewoodError(
-            f"It unpacks to more than {limit // 2**20:,} MB, the limit for a packed file of its size. "
+            f"It unpacks to more than {limit // 2**20:,} MB, too much for the size it has when packed. "
             "If you trust it, unpack it yourself and give the plain file."
         )

@@ -14,7 +14,7 @@ from tablewood.table.parsing.words import VALUE_GAPS
 
 _SAMPLE = 30  # rows that choose the path; the values do not depend on it
 _PLAIN = re.compile(r" *-?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)? *", re.IGNORECASE)
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?(Z|\+00:00|)")
+_ISO = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?(Z|\+00:00|)")
 _CERTAIN_POINT = r"^[-+]?(\d+\.(\d{0,2}|\d{4,})|(0|\d{4,})?\.\d+)$"  # not 1.234, which may be 1234
 _POWERS = 10.0 ** np.arange(23)  # all exact
 

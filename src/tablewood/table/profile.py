@@ -17,6 +17,7 @@ from tablewood.table.typed import type_table
 
 _HEADINGS = ("column", "kind", "gaps", "distinct", "values", "read with")
 _PRINTED_COLUMNS = 120
+_VALUES_WIDTH = 56
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ def profile(
 def _levels(column: Column) -> ColumnProfile:
     _, levels, labels = group_levels(column, Preparation())
     frequent = np.argsort(-levels.counts[:-1], kind="stable")[:3]
-    values = ", ".join(f"{show([labels[levels.keys[place]]])} ({levels.counts[place]:,.0f})" for place in frequent)
+    shown = [f"{show([labels[levels.keys[place]]])} ({levels.counts[place]:,.0f})" for place in frequent]
+    while len(values := ", ".join(shown)) > _VALUES_WIDTH and len(shown) > 1:
+        shown.pop()
     gaps, distinct = int(levels.counts[-1]), len(levels.keys)
     return ColumnProfile(column.name, column.reading.kind, gaps, distinct, None, None, None, values, "")
 
@@ -96,14 +99,14 @@ def _values(column: Column) -> ColumnProfile:
     reading, known = column.reading, ~np.isnan(column.values)
     values = np.sort(column.values[known]).astype(np.float64)
     distinct = len(np.unique(values) if column.remainders is None else column.as_levels().cells.texts)
-    summary: list[float | None] = [None] * 3
+    low = middle = high = None
     text = ""
     if len(values) and reading.kind == "date":
         text = f"{spell_moment(values[0])} to {spell_moment(values[-1])}"
     elif len(values):
-        summary = [float(values[0]), float(values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2]
-        summary.append(float(values[-1]))
-        text = "{0:.10g} to {2:.10g}, median {1:.10g}".format(*summary)
+        low, high = float(values[0]), float(values[-1])
+        middle = float(values[(len(values) - 1) // 2]) / 2 + float(values[len(values) // 2]) / 2
+        text = f"{low:.10g} to {high:.10g}, median {middle:.10g}"
     notes = [
         reading.date_order,
         reading.decimal == "," and "decimal comma",
@@ -112,5 +115,4 @@ def _values(column: Column) -> ColumnProfile:
         reading.gap_words and f"gaps {show(reading.gap_words, 3)}",
     ]
     read_with = "; ".join(note for note in notes if isinstance(note, str))
-    low, middle, high = summary
     return ColumnProfile(column.name, reading.kind, int((~known).sum()), distinct, low, middle, high, text, read_with)

@@ -77,6 +77,7 @@ class Reading:
 
     def _date_side(self, texts: list[str], pairs: list[Pair], doubtful: list[str], column: str) -> int:
         if self.date_order is None:
+            proven_order(column, texts, pairs)
             if doubtful:
                 raise TablewoodError(
                     f"Column {column!r} has dates that could be day-first or month-first: {show(doubtful)}. Say which "
@@ -127,6 +128,17 @@ def only_readable(texts: list[str], pairs: list[Pair], side: int) -> list[str]:
     """The texts that prove one of the two conventions."""
     found = zip(texts, pairs, strict=True)
     return sorted(text for text, pair in found if pair[1 - side] is None and pair[side] is not None)
+
+
+def proven_order(column: str, texts: list[str], pairs: list[Pair]) -> Any:
+    """The date order that some text proves, if any. Proof of both is an error."""
+    month_first, day_first = only_readable(texts, pairs, 0), only_readable(texts, pairs, 1)
+    if month_first and day_first:
+        raise TablewoodError(
+            f"Column {column!r} mixes month-first dates ({show(month_first, 2)}) with day-first ones "
+            f"({show(day_first, 2)}), so no date_order= / --date-order fits. Write them all as 2024-01-31."
+        )
+    return "month-first" if month_first else "day-first" if day_first else None
 
 
 def proven_marks(texts: list[str], pairs: list[Pair], pointed: bool) -> set[str]:

@@ -19,6 +19,7 @@ FEW_ROWS = 32
 Row = Mapping[Any, Any]
 
 _SCALARS = {str, int, float, bool, type(None), date}
+_YEAR_LAST = re.compile(r"\s*\d\d?[-/.]")
 _DOUBTFUL = re.compile(r"\d[.,]\d{3}(?!\d)")
 
 
@@ -49,6 +50,7 @@ class RowEncoder:
 
     def __init__(self, encoders: Sequence[ColumnEncoder], readings: Mapping[str, Reading]) -> None:
         self._numeric = [name for name, reading in readings.items() if reading.kind == "number"]
+        self._unordered = [name for name, one in readings.items() if one.kind == "date" and one.date_order is None]
         self._has_commas = any(one.decimal == "," or one.thousands == "." for one in readings.values())
         self._steps = [
             (
@@ -61,7 +63,9 @@ class RowEncoder:
         ]
 
     def are_independent(self, rows: Sequence[Row]) -> bool:
-        """False where the reading of a number such as 1,234 may hang on other cells."""
+        """False where the reading of a number such as 1,234, or of a date, may hang on other cells."""
+        if len(rows) > 1 and any(_YEAR_LAST.match(str(row[name])) for row in rows for name in self._unordered):
+            return False
         texts = " ".join([row[name] for row in rows for name in self._numeric if isinstance(row[name], str)])
         return not (_DOUBTFUL.search(texts) and (len(rows) > 1 or "," in texts or self._has_commas))
 

@@ -45,6 +45,7 @@ class Schema:
 
     def __post_init__(self) -> None:
         names = [encoder.name for encoder in self._all]
+        require(all(encoder.features for encoder in self.encoders), "a column has no features")
         require(len(set(names)) == len(names), "a column is encoded twice")
         require(len(set(self.input_columns)) == len(self.input_columns), "a column is listed twice")
         require(self._readings.keys() <= set(self.input_columns), "an encoded column is not among the inputs")

@@ -18,7 +18,7 @@ from tablewood.table.parsing.dates import DAY, EPOCH, to_datetime
 from tablewood.table.preparation import Preparation
 from tablewood.table.stored import require
 
-_CALENDAR = ("year", "month", "week", "day", "weekday", "day_of_year")
+_CALENDAR = ("year", "month", "week", "day", "day_of_week", "day_of_year")
 _CALENDAR += tuple(f"{period}_{edge}" for period in ("month", "quarter", "year") for edge in ("start", "end"))  # type: ignore[assignment]
 DATE_PARTS = ("elapsed", "hour", *_CALENDAR)  # elapsed is days since 1970; it and hour have fractions
 _PARTS = (*DATE_PARTS, "missing")

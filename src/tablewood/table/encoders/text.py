@@ -80,9 +80,6 @@ class TextEncoder(ColumnEncoder):
     placeholders: tuple[str, ...] = ()
     fill: str | None = None
 
-    def __post_init__(self) -> None:
-        require(self.features or not self.lookups, f"{self.name!r} has a vocabulary without features")
-
     @cached_property
     def features(self) -> tuple[str, ...]:
         return (*(part for lookup in self.lookups for part in lookup.features), *self.measures)

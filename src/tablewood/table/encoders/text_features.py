@@ -39,7 +39,8 @@ class Outcome:
     @cached_property
     def folds(self) -> np.ndarray:
         # Not position % FOLDS: in a table that cycles through its levels, that puts a whole level in one fold.
-        return np.random.default_rng(0).integers(FOLDS, size=len(self.target))
+        # Nor a common seed, which would repeat the very draws that made a simulated table.
+        return np.random.default_rng(0x7AB1E_F01D5).integers(FOLDS, size=len(self.target))
 
     @cached_property
     def centred(self) -> tuple[float, np.ndarray, float]:

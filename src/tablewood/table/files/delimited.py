@@ -75,13 +75,13 @@ def _records(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
 def _read_regular(text: str, separator: str, width: int, skipped: int) -> pl.DataFrame | None:
     """The body, at Polars' speed, if every line is provably one full row. Polars pads short rows without a word."""
     start = next(itertools.islice(_LINE.finditer(text), skipped - 1, None)).end()
-    data = text[start:].rstrip("\r\n").encode()
+    data = text[start:].rstrip("\r\n").encode() + b"\n"
     quoted = b'"' in data
     if width == 1 or (quoted and f'{separator} "'.encode() in data):
         return None
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         return None
-    rows, spare = data.count(b"\n") + 1, data.count(separator.encode())
+    rows, spare = data.count(b"\n"), data.count(separator.encode())
     spare -= rows * (width - 1)
     if spare < 0 or (spare and not quoted):
         return None

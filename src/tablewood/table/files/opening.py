@@ -20,6 +20,8 @@ from tablewood.table.limits import check_unpacked_size
 from tablewood.table.parsing.words import show
 
 _ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
+# Offered every encoding, the detector misreads half of all Western tables that have only a few accents.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 _DAMAGE = (
     EOFError,
@@ -62,11 +64,12 @@ def _read(data: bytes, sheet: str | int | None) -> pl.DataFrame:
 
 
 def _unpack(data: bytes) -> bytes:
+    packed = io.BytesIO(data)
     if data.startswith(_GZIP):
-        return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), len(data))  # type: ignore[arg-type]
+        return _read_within_limit(gzip.GzipFile(fileobj=packed), packed)
     if not data.startswith(_ZIP):
         return data
-    archive = zipfile.ZipFile(io.BytesIO(data))
+    archive = zipfile.ZipFile(packed)
     check_unpacked_size(sum(member.file_size for member in archive.infolist()), len(data))
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         return data
@@ -75,21 +78,21 @@ def _unpack(data: bytes) -> bytes:
         raise TablewoodError(
             f"It holds {len(names)} files ({show(names)}). Unpack it, and give the one with the table."
         )
-    return _read_within_limit(archive.open(names[0]), len(data))
+    return _read_within_limit(archive.open(names[0]), packed)
 
 
-def _read_within_limit(stream: IO[bytes], packed: int) -> bytes:
+def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, packed: IO[bytes]) -> bytes:
     unpacked = io.BytesIO()
     while block := stream.read(2**22):
         unpacked.write(block)
-        check_unpacked_size(unpacked.tell(), packed)
+        check_unpacked_size(unpacked.tell(), packed.tell())
     if unpacked.getbuffer()[:4] == _ZIP:
         raise TablewoodError("It holds a workbook or another archive. Unpack it, and give that file.")
     return unpacked.getvalue()
 
 
 def _decode(data: bytes) -> str:
-    decoded = from_bytes(data).best()
+    decoded = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if decoded is None:
         raise TablewoodError(
             "It is not text in a known encoding, Parquet, Feather or a workbook. Save it as UTF-8 CSV."
