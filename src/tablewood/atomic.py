@@ -14,6 +14,8 @@ from tablewood.errors import TablewoodError
 def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` only once the block has ended without an error."""
     final = Path(path).expanduser().resolve()
+    if final.exists() and not final.is_file():
+        raise TablewoodError(f"Cannot write {path}: it is a folder or a device. Give the path of a file.")
     draft = final.parent / f".{secrets.token_hex(8)}.part"
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
@@ -27,5 +29,5 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise TablewoodError(
-            f"Cannot write {path}: {error.strerror or error}. Nothing was changed; free some space or choose another path."
+            f"Cannot write {path}: {error.strerror or error}. Nothing was changed; free space or choose another path."
         ) from error

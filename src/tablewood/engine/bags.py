@@ -6,6 +6,7 @@ import numpy as np
 
 from tablewood.engine.chance import random_below, random_bits
 from tablewood.engine.jit import at, kernel, routine
+from tablewood.engine.threads import run_all
 
 
 class Bagging(NamedTuple):
@@ -45,13 +46,15 @@ def draw_bag(plan: Bagging, state: np.ndarray, counts: np.ndarray) -> None:
         counts[at(row)] += 1
 
 
-def out_of_bag(plan: Bagging, seeds: np.ndarray) -> np.ndarray:
+def out_of_bag(plan: Bagging, seeds: np.ndarray, threads: int) -> np.ndarray:
     """One bit for each tree and row, in NumPy's little bit order: set where the tree did not learn from the row."""
-    counts, flags = np.empty(plan.n_rows, np.float32), np.empty((len(seeds), -(-plan.n_rows // 8)), np.uint8)
-    for tree, seed in enumerate(seeds):
-        _draw(plan, np.array([seed], np.uint64), counts)
-        flags[tree] = np.packbits(counts == 0, bitorder="little")
-    return flags
+
+    def flags(tree: int) -> np.ndarray:
+        counts = np.empty(plan.n_rows, np.float32)
+        _draw(plan, seeds[tree : tree + 1].copy(), counts)
+        return np.packbits(counts == 0, bitorder="little")
+
+    return np.array(run_all(flags, range(len(seeds)), threads if plan.n_rows > 10_000 else 1))
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tablewood.engine.jit import inlined
+from tablewood.engine.jit import inlined, int64
 
 
 @inlined
@@ -15,7 +15,7 @@ def random_bits(state: np.ndarray) -> np.uint64:
 
 @inlined
 def random_below(state: np.ndarray, limit: int) -> int:
-    return np.int64((random_bits(state) * np.uint64(limit)) >> np.uint64(32))  # type: ignore[return-value]
+    return int64((random_bits(state) * np.uint64(limit)) >> np.uint64(32))
 
 
 @inlined
@@ -25,4 +25,4 @@ def draw_next(state: np.ndarray, items: np.ndarray, drawn: int) -> int:
     item = items[there]
     items[there] = items[here]
     items[here] = item
-    return np.int64(item)  # type: ignore[return-value]
+    return int64(item)

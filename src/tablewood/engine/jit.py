@@ -1,10 +1,12 @@
 """The one home of the compiler's options and of its disk cache."""
 
 import hashlib
+import inspect
 import os
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,16 +17,21 @@ from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_ENGINE = Path(__file__).parent
 # Kernels allocate nothing, so arrays need no reference counts. No fastmath: it removes the tests for NaN.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 # An unsigned index spares the test for a negative one, which Numba adds to every signed look-up.
 at: Any = numba.uintp
+int64: Any = numba.int64  # inside a kernel, this is what `int` means; `int()` would keep a narrow type
 
 
-def _cache_folder() -> Path | None:
-    """A folder named after all the engine's sources: Numba alone misses a change to a callee in another file."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+@cache
+def _cache_folder(home: Path) -> Path | None:
+    """A folder named after every source that kernels in `home` may call: those beside them, and those beside this
+    file. Numba alone misses a change to a callee in another file. None where nothing can be written.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted({*_ENGINE.glob("*.py"), *home.glob("*.py")}))
     version = hashlib.sha256(sources + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()).hexdigest()[:16]
     folder = Path(os.environ.get("TABLEWOOD_CACHE_DIR") or user_cache_path("tablewood")) / version
     try:
@@ -35,25 +42,23 @@ def _cache_folder() -> Path | None:
     return folder
 
 
-_CACHE = _cache_folder()
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
-    if _CACHE:
+    if folder := _cache_folder(Path(inspect.getfile(function)).parent):
+        config: Any = numba.config
         with global_compiler_lock:
-            theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)  # type: ignore[attr-defined]
+            theirs, config.CACHE_DIR = config.CACHE_DIR, str(folder)
             try:
                 compiled.enable_caching()
             finally:
-                numba.config.CACHE_DIR = theirs  # type: ignore[attr-defined]
+                config.CACHE_DIR = theirs
     return cast(Function, compiled)
 
 
 def routine(function: Function, forceinline: bool = False) -> Function:
     """Compile a function that only kernels call."""
-    compiled: Any = numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": forceinline})(function)
     # Left alone, Numba compiles one more copy for each constant argument, and for each counter's first value.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda args, keywords: resolve(tuple(map(numba.types.unliteral, args)), keywords)
@@ -73,7 +78,8 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.said = True
-            later = "later runs skip this" if _CACHE else "set TABLEWOOD_CACHE_DIR to a writable folder to keep them"
+            kept = _cache_folder(_ENGINE)
+            later = "later runs skip this" if kept else "set TABLEWOOD_CACHE_DIR to a writable folder to keep them"
             print(f"tablewood is compiling its kernels for this machine; {later}.", file=sys.stderr, flush=True)
 
     def on_end(self, ended: event.Event) -> None:

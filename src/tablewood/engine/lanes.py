@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 Lanes = Any  # a vector, in annotations
 
 _I32 = ir.IntType(32)
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context among the arguments
 
 # Row m lists the set bits of m: `permute` by it moves the lanes chosen by a mask to the front.
 CHOSEN_FIRST = np.array([sorted(range(8), key=lambda lane: not m >> lane & 1) for m in range(256)], np.int8).ravel()

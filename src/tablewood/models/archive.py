@@ -35,7 +35,7 @@ def write_archive(path: str | os.PathLike[str], document: dict[str, Any], arrays
 def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Raises TablewoodError for a file that cannot be opened or is newer, and any other error for a damaged one."""
     try:
-        file = Path(path).expanduser().open("rb")  # noqa: SIM115
+        file = Path(path).expanduser().open("rb")
     except OSError as error:
         raise TablewoodError(f"Cannot open the model {path}: {error.strerror}. Give the path of a .tw file.") from None
     with file, zipfile.ZipFile(file) as archive:

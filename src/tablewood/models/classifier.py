@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from tablewood.errors import TablewoodError
-from tablewood.models.forest import Forest, Target
+from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
+from tablewood.models.training import Target
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.target import match_labels, read_labels
@@ -73,11 +74,13 @@ class ForestClassifier(ClassifierMixin, Forest):
                 f"Unknown label type: {name!r} is continuous, with values such as {show(odd.tolist(), 3)}. "
                 "Use a regressor for amounts, or give the classes as text."
             )
-        return Target(np.where(codes < 0, np.nan, codes), classes)
+        return Target(name, np.where(codes < 0, np.nan, codes), classes)
 
     def _weigh(self, target: Target, weights: np.ndarray | None) -> np.ndarray | None:
         choice = self.class_weight
-        if choice is None or (choice == "balanced_subsample" and self.bootstrap):  # the grower balances each bag
+        if (
+            choice is None or not len(target.classes) or (choice == "balanced_subsample" and self.bootstrap)
+        ):  # the grower balances each bag
             return weights
         codes = np.nan_to_num(target.values).astype(np.intp)
         weights = ~np.isnan(target.values) * (1.0 if weights is None else weights)

@@ -48,7 +48,7 @@ def training_rows(X: Any, preparation: Preparation) -> np.ndarray | TypedTable:
     if matrix is None:
         rows: np.ndarray | TypedTable = type_table(X, preparation)
         if rows is not X and rows.notices:  # type: ignore[union-attr]
-            warnings.warn(" ".join(rows.notices), TablewoodWarning, stacklevel=3)  # type: ignore[union-attr]
+            warnings.warn(" ".join(rows.notices), TablewoodWarning, stacklevel=4)  # type: ignore[union-attr]
     else:
         rows = matrix
         check_width(matrix.shape[1])

@@ -65,7 +65,9 @@ def _restore(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
         forest.feature_names_in_ = np.array(schema.input_columns, dtype=object)
     forest.target_name_ = _field(document, "target_name", str | None)
     forest.metric_ = find_metric(_field(document, "metric", str), forest._task).name
-    forest.bag_digest_ = _field(document, "bag_digest", int | None)
+    forest.draws_ = _field(document, "draws", int)
+    require(forest.draws_ >= 0, "draws is negative")
+    forest.training_digest_ = _field(document, "training_digest", int | None)
     if (score := _field(document, "oob_score", float | None)) is not None:
         forest.oob_score_ = score
     return forest

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from tablewood.errors import TablewoodError
-from tablewood.models.forest import Forest, Target
+from tablewood.models.forest import Forest
 from tablewood.models.metrics import r2
+from tablewood.models.training import Target
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.target import read_numbers
 
@@ -67,7 +68,7 @@ class ForestRegressor(RegressorMixin, Forest):
                 f"log_target=True and the metric rmsle take logarithms, but {name!r} is negative in "
                 f"{negative.sum():,} rows, such as {values[negative][0]:g}. Correct those rows, or choose rmse or mae."
             )
-        return Target(np.log1p(values) if self.log_target else values, None)
+        return Target(name, np.log1p(values) if self.log_target else values, None)
 
     def _adopt(self, target: Target) -> None:
         self.log_target_ = bool(self.log_target)

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tablewood.engine.grow.exhaustive import Sorter, best_cut, search_exhaustively, summarise
-from tablewood.engine.grow.node import NO_RANK, Cut, Rules, Sample
+from tablewood.engine.grow.node import NO_RANK, Cut, Rules, Sample, no_cut
 from tablewood.engine.grow.sampled import search_window
 from tablewood.engine.grow.tile import Tile
 from tablewood.engine.grow.window import Window, fill_window
-from tablewood.engine.jit import at, inlined, routine
-from tablewood.engine.lanes import CHOSEN_FIRST, bits, count_bits, load8, permute, splat8, store
+from tablewood.engine.jit import at, inlined, int64, routine
+from tablewood.engine.lanes import CHOSEN_FIRST, bits, count_bits, first_bit, load8, permute, splat8, store
 from tablewood.engine.ranks import Ranks, read_column
+
+_MARGIN = 4  # a cut found on a window may be off by about this many of its rows
 
 
 class Scratch(NamedTuple):
@@ -26,25 +28,35 @@ def _goes_left(key: int, cut: Cut) -> bool:
 
 
 @routine
-def _fit_to_node(ranks: Ranks, sample: Sample, sorter: Sorter, rows: np.ndarray, cut: Cut, min_leaf: int) -> Cut:
-    """Make a cut that was found on a sample right for all the node's rows, and leave their ranks in `sample.keys`."""
+def _refine(ranks: Ranks, sample: Sample, sorter: Sorter, rows: np.ndarray, cut: Cut, low: int, high: int) -> Cut:
+    """The best cut among just those of the node's rows whose ranks run from `low` to `high`."""
+    count = 0
+    for first in range(0, len(rows), 8):
+        keys = load8(sample.keys, first)
+        inside = bits((keys > splat8(np.int32(low - 1))) & (splat8(np.int32(high + 1)) > keys))
+        inside &= (1 << min(len(rows) - first, 8)) - 1
+        while inside:
+            sample.spare[at(count)] = rows[at(first + first_bit(inside))]
+            count, inside = count + 1, inside & (inside - 1)
+    near, near_keys = sample.spare[:count], sample.keys[len(rows) :]
+    read_column(ranks, cut.column, near, near_keys)
+    finer = best_cut(sample, sorter, near, near_keys, cut.column, 1, summarise(sample, sorter, near))[1]
+    return Cut(cut.column, finer.under, finer.over, cut.gaps_right)
+
+
+@routine
+def _fit_to_node(
+    ranks: Ranks, sample: Sample, sorter: Sorter, rows: np.ndarray, shown: int, cut: Cut, min_leaf: int
+) -> Cut:
+    """Make a cut that was found on `shown` rows right for all the node's, and leave their ranks in `sample.keys`."""
     keys = sample.keys
+    lowest, highest = np.int32(NO_RANK), np.int32(0)
+    for index in range(shown):
+        lowest, highest = min(lowest, keys[index] or np.int32(NO_RANK)), max(highest, keys[index])
     read_column(ranks, cut.column, rows, keys)
-    if cut.under + 1 < cut.over < NO_RANK:
-        # Rows that the window did not show may lie between its two ranks: search those, from one rank to the other.
-        near = 0
-        for first in range(0, len(rows), 8):
-            ranks_here = load8(keys, first)
-            inside = (ranks_here > splat8(np.int32(cut.under - 1))) & (splat8(np.int32(cut.over + 1)) > ranks_here)
-            if bits(inside):
-                for index in range(first, min(first + 8, len(rows))):
-                    sample.spare[at(near)] = rows[at(index)]
-                    near += bits(inside) >> (index - first) & 1
-        between = sample.spare[:near]
-        near_keys = keys[len(rows) :]
-        read_column(ranks, cut.column, between, near_keys)
-        finer = best_cut(sample, sorter, between, near_keys, cut.column, 1, summarise(sample, sorter, between))[1]
-        cut = Cut(cut.column, finer.under, finer.over, cut.gaps_right)
+    margin = int64(highest - lowest) * _MARGIN // shown
+    if cut.over < NO_RANK and (margin or cut.under + 1 < cut.over):
+        cut = _refine(ranks, sample, sorter, rows, cut, max(cut.under - margin, 1), cut.over + margin)
     if min_leaf > 1:
         left = 0
         for index in range(len(rows)):
@@ -80,16 +92,20 @@ def _partition(sample: Sample, rows: np.ndarray, cut: Cut) -> tuple[int, bool]:
 @inlined
 def divide(ranks: Ranks, rules: Rules, sample: Sample, scratch: Scratch, rows: np.ndarray) -> tuple[Cut, int]:
     """Partition a node's rows by the best cut found. Returns it, and how many rows went left: 0 if there is no cut."""
-    cut, settled = Cut(np.int64(-1), np.int64(0), np.int64(0), np.bool_(False)), False
+    cut, settled = no_cut(), False
     if not rules.exact:
         extent = fill_window(scratch.window, sample, rows, ranks, rules.n_outputs)
-        sampled = extent.rows < len(rows)
-        least = np.int64(np.ceil(rules.min_leaf * extent.rows / len(rows))) if sampled else rules.min_leaf
-        cut, settled = search_window(ranks, rules, sample, scratch.window, extent, scratch.tile, least)
-        if sampled:
+        least = int64(np.ceil(rules.min_leaf * extent.rows / len(rows)))
+        while True:
+            cut, settled = search_window(ranks, rules, sample, scratch.window, extent, scratch.tile, least)
+            if extent.rows == len(rows):
+                break
             if cut.column >= 0:
-                cut = _fit_to_node(ranks, sample, scratch.sorter, rows, cut, rules.min_leaf)
+                cut = _fit_to_node(ranks, sample, scratch.sorter, rows, extent.rows, cut, rules.min_leaf)
             settled = cut.column >= 0
+            if settled or least == rules.min_leaf:
+                break
+            least = min(least + 1 + least // 4, rules.min_leaf)  # the window's share of a leaf proved too few
     if not settled:  # a sample that shows nothing must not end a node
         cut = search_exhaustively(ranks, rules, sample, scratch.sorter, rows)
     if cut.column < 0:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tablewood.engine.chance import draw_next
 from tablewood.engine.grow.node import NO_RANK, Cut, Rules, Sample, cut_between, no_cut, weight_and_mean
-from tablewood.engine.jit import at, inlined, routine
+from tablewood.engine.jit import at, inlined, int64, routine
 from tablewood.engine.ranks import Ranks, read_column
 
 _DIGIT_BITS = 10
@@ -42,7 +42,7 @@ def total_up(sample: Sample, rows: np.ndarray, mean: float, totals: np.ndarray) 
     for output in range(len(totals)):
         totals[output] = 0
     for index in range(len(rows)):
-        output, amount = _share(sample, np.int64(rows[index]), len(totals), mean)
+        output, amount = _share(sample, int64(rows[index]), len(totals), mean)
         totals[output] += amount
         weight += sample.weight[rows[index]]
     for output in range(len(totals)):
@@ -97,7 +97,7 @@ def best_cut(
     """
     count, lowest, highest = len(rows), NO_RANK, 0
     for index in range(count):
-        key = np.int64(keys[index])
+        key = int64(keys[index])
         lowest, highest = min(lowest, key), max(highest, key)
         sorter.pairs[index] = key << 32 | rows[index]
     if lowest == highest:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.engine.jit import at, inlined
+from tablewood.engine.jit import at, inlined, int64
 
 NO_RANK = 2**31 - 2  # above every rank
 
@@ -47,14 +47,14 @@ class Cut(NamedTuple):
 
 @inlined
 def no_cut() -> Cut:
-    return Cut(np.int64(-1), np.int64(0), np.int64(0), np.bool_(False))
+    return Cut(int64(-1), int64(0), int64(0), False)
 
 
 @inlined
 def cut_between(column: int, under: int, over: int, gaps_right: bool) -> Cut:
     """The cut between two ranks. No threshold lies below every value, so gaps alone are turned to the right."""
     if under == 0:
-        return Cut(column, np.int64(NO_RANK - 1), np.int64(NO_RANK), np.bool_(True))
+        return Cut(column, int64(NO_RANK - 1), int64(NO_RANK), True)
     return Cut(column, under, over, gaps_right)
 
 

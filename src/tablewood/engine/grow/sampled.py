@@ -8,7 +8,7 @@ from tablewood.engine.chance import draw_next, random_below
 from tablewood.engine.grow.node import NO_RANK, Cut, Rules, Sample, cut_between, no_cut
 from tablewood.engine.grow.tile import LANES, ROW, Tile, cut_in_slot, score_cuts, set_shares, shorts
 from tablewood.engine.grow.window import Extent, Window
-from tablewood.engine.jit import at, inlined
+from tablewood.engine.jit import at, inlined, int64
 from tablewood.engine.lanes import (
     CHOSEN_FIRST,
     Lanes,
@@ -74,7 +74,7 @@ def _propose_cuts(
     or just below a random row's value, which finds the values that many rows share.
     """
     spans = high - low  # unsigned: adding GAP lets them be compared
-    widest = np.int64(greatest(where(used, spans, shorts(0)) + shorts(GAP))) - GAP
+    widest = int64(greatest(where(used, spans, shorts(0)) + shorts(GAP))) - GAP
     if widest > _CUTS and rows <= _EVERY_VALUE:
         for row in range(rows):
             store(tile.cuts, row * width, load16(tile.cells, row * ROW))
@@ -120,10 +120,10 @@ def _search_tile(
     gains = where(used, gains * load16(_JITTER, random_below(state, 256)), splat16(np.float32(-1)))
     gain = greatest(gains)
     lane = first_bit(bits(gains == splat16(gain)))
-    rank, gaps_right = cut_in_slot(tile, slots, np.int64(lane_of(winners, lane)), lane)
-    span = np.int64(lane_of(high - low, lane)) & 0xFFFF
+    rank, gaps_right = cut_in_slot(tile, slots, int64(lane_of(winners, lane)), lane)
+    span = int64(lane_of(high - low, lane)) & 0xFFFF
     doubt = 0 if complete or span <= _CUTS or rank == 0 else 2 * span // _CUTS + 1
-    column = np.int64(tile.columns[at(lane & (width - 1))]) & 0xFFFF
+    column = int64(tile.columns[at(lane & (width - 1))]) & 0xFFFF
     return _Best(np.float64(gain), column, rank, gaps_right, doubt, gap_lanes >> lane & 1 != 0), complete
 
 
@@ -150,7 +150,7 @@ def _close_in(
         if greatest(gains) > gain:
             gain = np.float64(greatest(gains))
             lane = first_bit(bits(gains == splat16(greatest(gains))))
-            rank, gaps_right = cut_in_slot(tile, 1, np.int64(lane_of(slots, lane)), lane)
+            rank, gaps_right = cut_in_slot(tile, 1, int64(lane_of(slots, lane)), lane)
     return rank, gaps_right
 
 
@@ -167,7 +167,7 @@ def search_window(
         tile.drawn[at(draw_next(sample.state, sample.columns, drawn))] = 1
     set_shares(tile, window, extent)
 
-    best = _Best(-1.0, np.int64(-1), np.int64(0), np.bool_(False), np.int64(0), np.bool_(False))
+    best = _Best(-1.0, int64(-1), int64(0), False, int64(0), False)
     filled, chosen, searched, complete = 0, 0, False, True
     for first in range(0, n_columns + 8, 8):
         last = first >= n_columns
@@ -208,4 +208,4 @@ def search_window(
         )
     if over == NO_RANK:
         under = np.int32(0)
-    return cut_between(best.column, np.int64(under), np.int64(over), gaps_right), True
+    return cut_between(best.column, int64(under), int64(over), gaps_right), True

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tablewood.engine.grow.window import Extent, Window
-from tablewood.engine.jit import at, inlined
+from tablewood.engine.jit import at, inlined, int64
 from tablewood.engine.lanes import Lanes, halves, load16, splat8, splat16, store, to_float, where
 from tablewood.engine.ranks import GAP
 
@@ -149,4 +149,4 @@ def set_shares(tile: Tile, window: Window, extent: Extent) -> None:
 def cut_in_slot(tile: Tile, cuts: int, slot: int, lane: int) -> tuple[int, bool]:
     """The highest rank that a slot of `score_cuts` sends left, and whether it sends gaps right."""
     gaps_right = slot > cuts
-    return np.int64(tile.cuts[at((slot - cuts - 1 if gaps_right else slot) * LANES + lane)]) - GAP, gaps_right
+    return int64(tile.cuts[at((slot - cuts - 1 if gaps_right else slot) * LANES + lane)]) - GAP, gaps_right

@@ -9,7 +9,7 @@ from tablewood.engine.grow.divide import Scratch, divide
 from tablewood.engine.grow.exhaustive import total_up
 from tablewood.engine.grow.node import NO_RANK, Rules, Sample, weight_and_mean
 from tablewood.engine.grow.queue import pop, push
-from tablewood.engine.jit import at, inlined, kernel, routine
+from tablewood.engine.jit import at, inlined, int64, kernel, routine
 from tablewood.engine.ranks import Ranks, threshold_between
 
 
@@ -63,7 +63,7 @@ def _write_leaf(out: Nursery, leaf: int, sample: Sample, rows: np.ndarray, n_out
     if n_outputs == 1:
         out.leaf_weights[at(leaf)], out.entry_values[at(leaf)] = weight_and_mean(sample, rows)
         return
-    first = np.int64(out.leaf_starts[at(leaf)])
+    first = int64(out.leaf_starts[at(leaf)])
     entry, weight, in_class, previous = first - 1, 0.0, 0.0, -1.0
     for index in range(len(rows)):
         row = rows[index]
@@ -151,10 +151,10 @@ def grow_trees(
                 break
             top = out.pending[0]
             start, middle, end, link = (
-                np.int64(top["start"]),
-                np.int64(top["middle"]),
-                np.int64(top["end"]),
-                np.int64(top["link"]),
+                int64(top["start"]),
+                int64(top["middle"]),
+                int64(top["end"]),
+                int64(top["link"]),
             )
             if splits < split_limit:
                 split = out.splits[at(splits)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tablewood.engine.chance import random_below
 from tablewood.engine.grow.node import Sample
-from tablewood.engine.jit import at, inlined
+from tablewood.engine.jit import at, inlined, int64
 from tablewood.engine.lanes import Lanes, load8, prefetch, splat8, store, to_int, total, where
 from tablewood.engine.ranks import Ranks
 
@@ -42,7 +42,8 @@ def new_window(n_rows: int, n_outputs: int) -> Window:
     size = window_capacity(n_rows, n_outputs) + 8
     starts, runs = np.empty((2, size), np.int64)
     run_totals, band_ends = np.empty((2, n_outputs + _BANDS + 1), np.int64)
-    return Window(starts, *np.empty((2, size), np.float32), *np.empty((2, size), np.int32), runs, run_totals, band_ends)
+    (target, weight), (units, residuals) = np.empty((2, size), np.float32), np.empty((2, size), np.int32)
+    return Window(starts, target, weight, units, residuals, runs, run_totals, band_ends)
 
 
 @inlined
@@ -80,13 +81,13 @@ def _take_stratified(
     start, taken = 0, 0
     for band in range(bands):
         size = window.band_ends[band] - start
-        quota = min(size, np.int64(max(size * wanted / len(rows), wanted / (2 * bands))) + 1)
+        quota = min(size, int64(max(size * wanted / len(rows), wanted / (2 * bands))) + 1)
         stands_for = size / quota
-        step = np.int64(stands_for * 65536)
+        step = int64(stands_for * 65536)
         before = 0
         for pick in range(quota):
             after = (pick + 1) * step >> 16
-            row = np.int64(rows[at(start + before + random_below(sample.state, after - before))])
+            row = int64(rows[at(start + before + random_below(sample.state, after - before))])
             _take(window, taken + pick, sample, row, ranks, median, stands_for)
             before = after
         start, taken = start + size, taken + quota
@@ -108,7 +109,7 @@ def fill_window(window: Window, sample: Sample, rows: np.ndarray, ranks: Ranks, 
     count, median = len(rows), sample.target[rows[len(rows) // 2]]
     if count <= WHOLE_NODE:
         for index in range(count):
-            _take(window, index, sample, np.int64(rows[index]), ranks, median, 1.0)
+            _take(window, index, sample, int64(rows[index]), ranks, median, 1.0)
     else:
         count = _take_stratified(window, sample, rows, ranks, median, n_outputs)
     zero = _floats(0)
@@ -145,4 +146,4 @@ def fill_window(window: Window, sample: Sample, rows: np.ndarray, ranks: Ranks, 
         store(window.residuals, first, _twice(residual))
         residuals = residuals + residual
     window.run_totals[0] = total(residuals)
-    return Extent(count, np.int64(1), np.int64(total(units)))
+    return Extent(count, int64(1), int64(total(units)))

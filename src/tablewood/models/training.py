@@ -1,0 +1,80 @@
+"""Which rows a model learns from, and their matrix."""
+
+import warnings
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tablewood.engine.ensemble import MAX_FEATURES
+from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.models.inputs import read_weights
+from tablewood.table.schema import Schema, learn_schema
+from tablewood.table.typed import TypedTable
+
+
+class Target(NamedTuple):
+    name: str
+    values: np.ndarray  # float64, as the trees learn them; NaN where a row has none
+    classes: Any  # an array of labels; None for numbers
+
+
+class Training(NamedTuple):
+    """The rows that have a target and some weight."""
+
+    used: np.ndarray | slice  # their positions among the rows given
+    rows: np.ndarray | TypedTable
+    values: np.ndarray
+    n_classes: int  # 0 for numbers
+    weights: np.ndarray | None  # None where they are all the same
+
+    def encode(self, cross_fit: bool = True) -> tuple[Schema | None, np.ndarray]:
+        if not isinstance(self.rows, TypedTable):
+            schema, matrix = None, self.rows
+        else:
+            schema, matrix = learn_schema(
+                self.rows, self.values, n_classes=self.n_classes, weights=self.weights, cross_fit=cross_fit
+            )
+        if matrix.shape[1] == 0:
+            raise TablewoodError(
+                "No column can tell the rows apart: each is empty, constant, or text that is different in every row. "
+                "Add a column to learn from."
+            )
+        if matrix.shape[1] > MAX_FEATURES:
+            raise TablewoodError(
+                f"The table gives {matrix.shape[1]:,} features, and the limit is {MAX_FEATURES:,}. Drop some columns."
+            )
+        return schema, matrix
+
+    def digest(self, matrix: np.ndarray) -> int:
+        """Tells one training set from another, by all its targets and weights, and a few hundred of its rows."""
+        digest = 0
+        for array in (self.values, self.weights, matrix[:: len(matrix) // 256 + 1]):
+            if array is not None:
+                digest = zlib.crc32(np.ascontiguousarray(array, np.float64).data, digest)
+        return digest
+
+
+def choose_rows(rows: np.ndarray | TypedTable, target: Target, weights: np.ndarray | None) -> Training:
+    name, usable = target.name, ~np.isnan(target.values)
+    if not usable.any():
+        raise TablewoodError(f"The target {name!r} is empty (NaN) in every row, so there is nothing to learn.")
+    if left_out := len(rows) - usable.sum():
+        message = f"{left_out:,} of {len(rows):,} rows have no value of {name!r}, and are left out."
+        warnings.warn(message, TablewoodWarning, stacklevel=4)
+    if weights is not None:
+        weights = read_weights(np.where(usable, weights, 0), len(rows), "The weight")
+        weights = weights / weights.max()
+        usable = weights > 1e-30  # the trees hold weights as float32
+        weights = None if weights[usable].min() == 1 else weights[usable]
+    used: np.ndarray | slice = slice(None)
+    if not usable.all():
+        used = np.flatnonzero(usable)
+        rows = rows.take(used) if isinstance(rows, TypedTable) else rows[used]
+    values = target.values[used]
+    if values.min() == values.max():
+        raise TablewoodError(
+            f"The target {name!r} is constant: it has one {'value' if target.classes is None else 'class'} in the "
+            f"{len(values):,} sample(s) that count, so there is nothing to learn. Check that it is the right column."
+        )
+    return Training(used, rows, values, 0 if target.classes is None else len(target.classes), weights)
