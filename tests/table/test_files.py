@@ -54,6 +54,25 @@ def test_every_form_of_a_file_gives_its_table(saved, form):
     assert (table.columns, table.rows()) == (["city", "price", "note"], ROWS)
 
 
+@pytest.mark.parametrize("repeats", [1, 300])
+@pytest.mark.parametrize(
+    ("encoding", "cells"),
+    [
+        ("utf-8", ["\u22121", "✓", "≥5", "Ã©", "я", "😀"]),
+        ("cp1252", ["café", "£5", "5 €", "Århus", "°C", "São Paulo", "Größe"]),
+        ("cp932", ["東京都の新宿区と大阪"]),
+    ],
+)
+def test_a_few_special_characters_are_enough_to_read_an_encoding(saved, encoding, cells, repeats):
+    for cell in cells:
+        text = "a,b\n" + f"{cell},1\nx,2\n" * repeats
+        assert as_frame(saved(text.encode(encoding)))["a"][0] == cell
+
+
+def test_a_nul_after_a_text_is_padding(saved):
+    assert tw.read_table(saved(TEXT + "Oslo,3,y\n" * 50 + "Oslo\0,3,y\n"))["city"][-1] == "Oslo"
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_cells_come_back_as_the_csv_module_wrote_them(saved, seed):
     rng = np.random.default_rng(seed)
@@ -86,6 +105,7 @@ def test_a_blank_line_is_a_gap_where_there_is_one_column(saved):
     [
         (b"", "empty"),
         ('a,b\n1,2\n"x,2\n3,4\n', "Line 3 opens a quote"),
+        ("a,b,c\n,kg,$\nx,1,2\ny,3,4\n", "holds units"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "sum of 'b'"),
         ('{"a": 1}\n{"a": \n', "Line 2 is not valid JSON"),
         (gzip.compress(TEXT.encode())[:-12], "damaged"),

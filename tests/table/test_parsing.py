@@ -127,5 +127,6 @@ def test_every_gap_word_of_pandas_is_ours():
 
 def test_levels_ignore_case_padding_and_typography():
     assert level_key(" Caf\u00e9\u00a0 d\u2019Or ") == level_key("CAFE\u0301 D'OR")
+    assert level_key("Acme Inc.") == level_key("acme inc")
     assert level_key("3.0") == level_key("3") != level_key("03")
     assert sorted(["a10", "a9", "b1", "a"], key=natural_order) == ["a", "a9", "a10", "b1"]

@@ -77,7 +77,9 @@ def match_labels(values: Any, classes: Any, name: str) -> np.ndarray:
 
 def _label_key(label: Any) -> str | None:
     text = spell(label)
-    return None if text is None or fold(text) in _NO_LABEL else level_key(text) or "none"
+    if text is None or (folded := fold(text)) in _NO_LABEL:
+        return None
+    return folded if folded.endswith(".") else level_key(text) or folded
 
 
 def _meaning(key: str) -> Any:

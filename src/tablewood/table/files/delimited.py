@@ -44,7 +44,7 @@ def _fit_last_separator(header: list[str], rows: list[list[str]]) -> list[str]:
 
 def _separator(text: str) -> str:
     sample = "".join(line[0] for line in itertools.islice(_LINE.finditer(text, 0, _SAMPLE), TOP_ROWS))
-    dialect = clevercsv.Sniffer().detect(sample, delimiters=[",", ";", "\t", "|"])
+    dialect = clevercsv.Sniffer().detect(sample.replace("\0", ""), delimiters=[",", ";", "\t", "|"])
     return (dialect and dialect.delimiter) or ","
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.table.names import unique_names
 from tablewood.table.parsing.numbers import numeric_value
-from tablewood.table.parsing.words import fold
+from tablewood.table.parsing.words import GAPS, fold, show
 
 TOP_ROWS = 40  # the header is looked for among these
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -57,7 +57,9 @@ def name_and_trim(header: Row, body: pl.DataFrame) -> pl.DataFrame:
             empty &= _is_blank(column)
         if empty.any():
             body = body.filter(~empty)
-    _refuse_totals(body)
+    if body.height > 2:
+        _refuse_units(body.head(TOP_ROWS))
+        _refuse_totals(body)
     return body
 
 
@@ -65,8 +67,20 @@ def _is_blank(column: pl.Series) -> pl.Series:
     return (column.str.strip_chars() == "").fill_null(True)
 
 
+def _refuse_units(top: pl.DataFrame) -> None:
+    """Units are words that stand, once, above numbers, in a row that has nothing else."""
+    units = filled(top.row(0))
+    if len(units) < 2 or any(fold(cell) in GAPS or numeric_value(cell) is not None for cell in units):
+        return
+    columns = [filled(cells)[1:] for cells in zip(*top.rows(), strict=True) if filled(cells[:1])]
+    if all(fold(cell) in GAPS or numeric_value(cell) is not None for below in columns for cell in below) and all(
+        columns
+    ):
+        raise TablewoodError(f"The row below its header holds units ({show(units)}) and is not data. Delete that row.")
+
+
 def _refuse_totals(body: pl.DataFrame) -> None:
-    cells = filled(body.row(-1)) if body.height > 2 else []
+    cells = filled(body.row(-1))
     if not cells or fold(cells[0]).rstrip(":") not in _TOTALS:
         return
     for column in body.get_columns():

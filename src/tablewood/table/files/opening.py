@@ -9,8 +9,8 @@ import zlib
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
 import polars as pl
-from charset_normalizer import from_bytes
 
 from tablewood.errors import TablewoodError
 from tablewood.table.files.delimited import read_delimited
@@ -20,8 +20,8 @@ from tablewood.table.limits import check_unpacked_size
 from tablewood.table.parsing.words import show
 
 _ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
-# Offered every encoding, the detector misreads half of all Western tables that have only a few accents.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+# Offered other single-byte encodings, a detector misreads Western tables that have only a few accents.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp932", "gb18030", "cp949"]
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 _DAMAGE = (
     EOFError,
@@ -92,12 +92,13 @@ def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, packed: IO[bytes]) -> 
 
 
 def _decode(data: bytes) -> str:
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if decoded is None:
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    try:
+        return data.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
         raise TablewoodError(
             "It is not text in a known encoding, Parquet, Feather or a workbook. Save it as UTF-8 CSV."
-        )
-    return str(decoded)
+        ) from None
 
 
 def _json_records(text: str) -> list[dict[str, Any]]:

@@ -28,7 +28,7 @@ def fold(text: str) -> str:
     """The text without its case, padding and typography."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    return " ".join(text.casefold().split())
+    return " ".join(text.casefold().replace("\0", "").split())
 
 
 def level_key(text: str) -> str | None:
@@ -36,6 +36,8 @@ def level_key(text: str) -> str | None:
     key = fold(text)
     if key in GAPS:
         return None
+    if key[-1] == "." and key[-2:-1].isalpha():  # "Inc." is "Inc"
+        return key[:-1]
     if key[-1] == "0" and (whole := _WHOLE.fullmatch(key)):
         return whole[1]
     return key
