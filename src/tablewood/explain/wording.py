@@ -1,8 +1,11 @@
 """How results print their numbers and small tables."""
 
 import math
+from collections.abc import Sequence
 
 from tablewood.models.metrics import METRICS
+
+_WIDEST_CELL = 60
 
 
 def figure(value: float) -> str:
@@ -20,7 +23,21 @@ def direction(metric: str) -> str:
     return f"{metric} ({'higher' if METRICS[metric].higher_is_better else 'lower'} is better)"
 
 
-def aligned(rows: list[list[str]]) -> str:
-    """The first column to the left, the others to the right."""
-    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("   ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows)
+def cell(value: object) -> str:
+    """Any value of a frame, on one short line."""
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return figure(value)
+    if isinstance(value, int) and abs(value) >= 10_000:  # a smaller one may be a year
+        return f"{value:,}"
+    text = " ".join((", ".join(map(str, value)) if isinstance(value, list) else str(value)).splitlines())
+    return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
+
+
+def aligned(rows: list[list[str]], to_the_left: Sequence[bool] | None = None) -> str:
+    """Unless told otherwise, the first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.ljust if left else str.rjust for left in to_the_left or [i == 0 for i in range(len(widths))]]
+    lines = ("   ".join(pad(text, width) for pad, text, width in zip(pads, row, widths, strict=True)) for row in rows)
+    return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,62 @@
+"""The views that every result shares: the terminal, a notebook, a frame and a plot."""
+
+from html import escape
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import polars as pl
+
+from tablewood.explain.wording import aligned, cell, count
+
+if TYPE_CHECKING:
+    from tablewood.plots.style import Axes
+
+
+class Result:
+    """The base of results, which are declared `@dataclass(frozen=True, repr=False, eq=False)` and only hold data."""
+
+    rows_shown: ClassVar[int] = 20
+
+    def title(self) -> str:
+        raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        """Sentences printed under the table: which rows were used, what was left out."""
+        return []
+
+    def to_frame(self) -> pl.DataFrame:
+        raise NotImplementedError
+
+    def plot(self, ax: Any = None) -> "Axes":
+        """Draw on `ax`, or on a new figure, and return the axes. `.figure.savefig(path)` writes a file."""
+        raise NotImplementedError
+
+    def shown(self) -> pl.DataFrame:
+        """The table that is printed, where the whole frame is not what a reader wants first."""
+        return self.to_frame()
+
+    def __repr__(self) -> str:
+        cells, is_text, notes = self._table()
+        return "\n".join([self.title(), *([aligned(cells, is_text)] if len(cells) > 1 else []), *notes])
+
+    def _repr_html_(self) -> str:
+        (heading, *rows), is_text, notes = self._table()
+        sides = ["left" if text else "right" for text in is_text]
+
+        def line(tag: str, row: list[str]) -> str:
+            pairs = zip(row, sides, strict=True)
+            inside = "".join(f'<{tag} style="text-align:{side}">{escape(text)}</{tag}>' for text, side in pairs)
+            return f"<tr>{inside}</tr>"
+
+        body = "".join(line("td", row) for row in rows)
+        table = f"<table><thead>{line('th', heading)}</thead><tbody>{body}</tbody></table>" if rows else ""
+        paragraphs = "".join(f"<p>{escape(note)}</p>" for note in notes)
+        # The classes keep Jupyter's MathJax from reading dollar signs in the user's labels as formulas.
+        title = f"<p><b>{escape(self.title())}</b></p>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{title}{table}{paragraphs}</div>'
+
+    def _table(self) -> tuple[list[list[str]], list[bool], list[str]]:
+        frame = self.shown()
+        cells = [frame.columns, *([cell(value) for value in row] for row in frame.head(self.rows_shown).rows())]
+        hidden = len(frame) - self.rows_shown
+        more = [f"And {count(hidden, 'more row')}; see .to_frame()."] if hidden > 0 else []
+        return cells, [not dtype.is_numeric() for dtype in frame.dtypes], more + self.notes()
