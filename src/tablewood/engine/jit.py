@@ -58,7 +58,8 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function, forceinline: bool = False) -> Function:
     """Compile a function that only kernels call."""
-    compiled: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": forceinline})(function)
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": forceinline}
+    compiled: Any = numba.njit(**options)(function)
     # Left alone, Numba compiles one more copy for each constant argument, and for each counter's first value.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda args, keywords: resolve(tuple(map(numba.types.unliteral, args)), keywords)

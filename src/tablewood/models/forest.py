@@ -12,7 +12,7 @@ from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError, TablewoodWarning
 from tablewood.models.inputs import read_weights, target_name, training_rows
 from tablewood.models.settings import settle, thread_count, tree_seeds
-from tablewood.models.training import Target, Training, choose_rows
+from tablewood.models.training import Record, Target, Training, choose_rows
 from tablewood.models.trees import TreeModel
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import has_no_names
@@ -27,10 +27,8 @@ class Forest(TreeModel):
     kinds: Any
     preparation: Preparation | None
 
-    # With the training rows, these draw every tree's bag again.
     tree_seeds_: np.ndarray
-    draws_: int  # 0 without a bootstrap
-    training_digest_: int | None  # None where a warm start changed the rows or the draws
+    record_: Record | None  # None where a warm start changed the rows or the draws
 
     def _read_target(self, y: Any, name: str) -> Target:
         raise NotImplementedError
@@ -62,10 +60,10 @@ class Forest(TreeModel):
         trees, draws, rules = settle(self.get_params(deep=False), len(matrix), matrix.shape[1], training.n_classes)
         threads, plan = thread_count(self.n_jobs), bagging(len(matrix), draws, training.weights)
         seeds, grown = tree_seeds(self.random_state, trees), []
-        digest: int | None = training.digest(matrix)
+        record: Record | None = training.record(target, matrix, draws, weighted=sample_weight is not None)
         if adding:
-            digest = digest if (digest, draws) == (self.training_digest_, self.draws_) else None
-            self._check_can_add(trees, digest)
+            record = record if record == self.record_ else None
+            self._check_can_add(trees, record)
             seeds[: self.ensemble_.n_trees], grown = self.tree_seeds_, [self.ensemble_]
         if len(new := seeds[sum(part.n_trees for part in grown) :]):
             grown.append(grow_forest(matrix, training.values, rules, plan, new, threads))
@@ -79,7 +77,7 @@ class Forest(TreeModel):
         for attribute in [attribute for attribute in vars(self) if attribute.endswith("_")]:
             delattr(self, attribute)
         self.ensemble_, self.schema_, self.target_name_ = ensemble, schema, name
-        self.tree_seeds_, self.draws_, self.training_digest_ = seeds, draws, digest
+        self.tree_seeds_, self.record_ = seeds, record
         self.n_features_in_ = matrix.shape[1] if schema is None else len(schema.input_columns)
         if schema is not None and named:
             self.feature_names_in_ = np.array(schema.input_columns, dtype=object)
@@ -100,7 +98,7 @@ class Forest(TreeModel):
         weights = None if sample_weight is None else read_weights(sample_weight, len(rows))
         return target, choose_rows(rows, target, self._weigh(target, weights))
 
-    def _check_can_add(self, trees: int, digest: int | None) -> None:
+    def _check_can_add(self, trees: int, record: Record | None) -> None:
         if trees < self.ensemble_.n_trees:
             raise TablewoodError(
                 f"n_estimators={trees} is fewer than the {self.ensemble_.n_trees} trees already grown, and "
@@ -108,7 +106,7 @@ class Forest(TreeModel):
             )
         if trees == self.ensemble_.n_trees:
             warnings.warn("warm_start=True adds no trees unless n_estimators grows.", TablewoodWarning, stacklevel=3)
-        if self.oob_score and digest is None:
+        if self.oob_score and record is None:
             raise TablewoodError(
                 "The earlier trees were grown from other rows, weights or max_samples, so there is no honest "
                 "out-of-bag score. Set oob_score=False, or warm_start=False."

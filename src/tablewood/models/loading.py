@@ -13,6 +13,7 @@ from tablewood.models.classifier import ForestClassifier
 from tablewood.models.metrics import find_metric
 from tablewood.models.regressor import ForestRegressor
 from tablewood.models.settings import thread_count
+from tablewood.models.training import Record
 from tablewood.table.preparation import Preparation
 from tablewood.table.schema import Schema
 from tablewood.table.stored import require
@@ -65,9 +66,7 @@ def _restore(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
         forest.feature_names_in_ = np.array(schema.input_columns, dtype=object)
     forest.target_name_ = _field(document, "target_name", str | None)
     forest.metric_ = find_metric(_field(document, "metric", str), forest._task).name
-    forest.draws_ = _field(document, "draws", int)
-    require(forest.draws_ >= 0, "draws is negative")
-    forest.training_digest_ = _field(document, "training_digest", int | None)
+    forest.record_ = None if document["training"] is None else _record(document["training"])
     if (score := _field(document, "oob_score", float | None)) is not None:
         forest.oob_score_ = score
     return forest
@@ -76,6 +75,12 @@ def _restore(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
 def _field(document: dict[str, Any], name: str, kind: Any) -> Any:
     require(isinstance(document[name], kind), f"{name} has the wrong type")
     return document[name]
+
+
+def _record(fields: dict[str, Any]) -> Record:
+    record = Record(**fields | {"preparation": Preparation.from_dict(fields["preparation"])})
+    require(all(isinstance(number, int) and 0 <= number < 2**36 for number in record[:4]), "a count is out of range")
+    return record
 
 
 def _classes(labels: list[Any], dtype: str) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from tablewood.engine.ensemble import MAX_FEATURES
 from tablewood.errors import TablewoodError, TablewoodWarning
 from tablewood.models.inputs import read_weights
+from tablewood.table.preparation import Preparation
 from tablewood.table.schema import Schema, learn_schema
 from tablewood.table.typed import TypedTable
 
@@ -17,6 +18,16 @@ class Target(NamedTuple):
     name: str
     values: np.ndarray  # float64, as the trees learn them; NaN where a row has none
     classes: Any  # an array of labels; None for numbers
+
+
+class Record(NamedTuple):
+    """Enough to know the training table again, and with the seeds to draw its bags. It holds none of its rows."""
+
+    target_digest: int
+    rows_digest: int  # of the weights, and of a few hundred rows of the matrix
+    weighted: bool  # by sample_weight
+    draws: int  # rows in a bag; 0 without a bootstrap
+    preparation: Preparation
 
 
 class Training(NamedTuple):
@@ -46,13 +57,21 @@ class Training(NamedTuple):
             )
         return schema, matrix
 
-    def digest(self, matrix: np.ndarray) -> int:
-        """Tells one training set from another, by all its targets and weights, and a few hundred of its rows."""
-        digest = 0
-        for array in (self.values, self.weights, matrix[:: len(matrix) // 256 + 1]):
-            if array is not None:
-                digest = zlib.crc32(np.ascontiguousarray(array, np.float64).data, digest)
-        return digest
+    def record(self, target: Target, matrix: np.ndarray, draws: int, weighted: bool) -> Record:
+        preparation = self.rows.preparation if isinstance(self.rows, TypedTable) else Preparation()
+        sample = matrix[:: len(matrix) // 256 + 1]
+        return Record(digest(target.values), digest(sample, self.weights), weighted, draws, preparation)
+
+
+def digest(*arrays: np.ndarray | None) -> int:
+    """Of the values as float32, so that another machine's last bits do not change it."""
+    result = 0
+    for array in arrays:
+        if array is not None:
+            with np.errstate(over="ignore"):
+                rounded = np.ascontiguousarray(array, np.float32)
+            result = zlib.crc32(np.where(rounded == rounded, rounded, np.float32("nan")).data, result)
+    return result
 
 
 def choose_rows(rows: np.ndarray | TypedTable, target: Target, weights: np.ndarray | None) -> Training:

@@ -1,0 +1,61 @@
+"""Knowing a forest's own training table, so that it can be judged on the rows that each tree did not see."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tablewood.engine.bags import bagging, out_of_bag
+from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.models.forest import Forest
+from tablewood.models.inputs import read_weights
+from tablewood.models.settings import thread_count
+from tablewood.models.training import Record, Target, choose_rows, digest
+from tablewood.table.typed import TypedTable
+
+
+class OwnRows(NamedTuple):
+    used: np.ndarray  # the positions in X of the rows that were learned from
+    matrix: np.ndarray  # those rows as the trees saw them: no feature of a row depends on its own target
+    wanted: np.ndarray  # the out-of-bag bits that `mean_of_leaves` takes
+    weights: np.ndarray | None
+
+
+def own_training_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> OwnRows | None:
+    """None unless `model` is a bagged forest, and X and y are the table that it was fitted on, in that order."""
+    record = getattr(model, "record_", None) if isinstance(model, Forest) else None
+    if record is None or not record.draws:
+        return None
+    try:
+        target = model._read_target(y, "y")
+    except TablewoodError:  # no forest was fitted on such a target
+        return None
+    if digest(target.values) != record.target_digest:
+        return None
+    if record.weighted and sample_weight is None:
+        raise TablewoodError(
+            "These are the forest's training targets, and its out-of-bag rows depend on the weights that it was "
+            "fitted with. Pass the same sample_weight, or give validation rows."
+        )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", TablewoodWarning)  # the fit has given these notices
+        return _rebuild(model, record, X, target, sample_weight if record.weighted else None)
+
+
+def _rebuild(forest: Forest, record: Record, X: Any, target: Target, sample_weight: Any) -> OwnRows | None:
+    rows: np.ndarray | TypedTable
+    if forest.schema_ is None:
+        rows = forest._matrix(X)
+    else:
+        columns, n_rows = forest.schema_._read(X, forest.date_order)
+        rows = TypedTable(columns, n_rows, record.preparation, forest.schema_.input_columns)
+    if len(rows) != len(target.values):
+        return None
+    weights = None if sample_weight is None else read_weights(sample_weight, len(rows))
+    training = choose_rows(rows, target, forest._weigh(target, weights))
+    matrix = training.encode()[1]
+    if training.record(target, matrix, record.draws, record.weighted).rows_digest != record.rows_digest:
+        return None
+    plan = bagging(len(matrix), record.draws, training.weights)
+    wanted = out_of_bag(plan, forest.tree_seeds_, thread_count(forest.n_jobs))
+    return OwnRows(np.arange(len(rows))[training.used], matrix, wanted, training.weights)
