@@ -1,0 +1,172 @@
+"""The one view of a fitted model that every explanation uses."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.exceptions import NotFittedError as TheirNotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from tablewood.engine.ensemble import Ensemble
+from tablewood.engine.predict import mean_of_leaves
+from tablewood.errors import TablewoodError
+from tablewood.explain.schema_columns import SchemaColumns
+from tablewood.models.imported import NotConvertible, convert
+from tablewood.models.imported.columns import NumericColumns
+from tablewood.models.links import LINEAR, Scale, finish
+from tablewood.models.settings import thread_count
+from tablewood.models.trees import NotFittedError, TreeModel
+from tablewood.table.names import find_column
+from tablewood.table.sources import as_columns
+from tablewood.table.typed import read_table
+
+TREE_MODELS = "tablewood's models and studies, scikit-learn's trees, forests and boosting, LightGBM and XGBoost"
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    model: Any
+    trees: Ensemble | None  # their mean is the raw output; None for a plain model, known only by its predictions
+    reader: SchemaColumns | NumericColumns | None  # None for a plain model
+    scale: Scale  # of the raw output
+    classes: np.ndarray | None
+    target_name: str | None
+    threads: int
+    why_plain: str = ""
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether `finish` commutes with averaging."""
+        return self.scale in LINEAR
+
+    def finish(self, raw: np.ndarray) -> np.ndarray:
+        """Raw outputs, of shape (rows, outputs), in the form of `predict`. Two classes have one output."""
+        return finish(raw, self.scale)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Amounts in the target's units, of shape (rows,), or probabilities, of shape (rows, classes)."""
+        if self.trees is not None:
+            return self.finish(mean_of_leaves(self.trees, self.matrix(X), self.threads))
+        X = read_table(X) if isinstance(X, (str, os.PathLike)) else X
+        if self.classes is None:
+            return _one_amount_per_row(self.model.predict(X))
+        if hasattr(self.model, "predict_proba"):
+            return np.asarray(self.model.predict_proba(X), np.float64)
+        return (np.asarray(self.model.predict(X)).reshape(-1, 1) == self.classes).astype(np.float64)
+
+    def require_trees(self, purpose: str) -> Ensemble:
+        if self.trees is None:
+            raise TablewoodError(
+                f"{purpose} needs the model's trees, and those of this {type(self.model).__name__} cannot be read, "
+                f"since {self.why_plain}. It takes {TREE_MODELS}. Any model with predict() has permutation "
+                "importance and dependence."
+            )
+        return self.trees
+
+    def matrix(self, X: Any) -> np.ndarray:
+        """The float32 or float64 matrix that the trees read, in any memory order. It may be X itself."""
+        if isinstance(self.model, TreeModel):
+            return self.model._matrix(X)
+        assert isinstance(self._reader, NumericColumns)
+        return self._reader.matrix(X)
+
+    def columns(self, X: Any) -> list[str]:
+        """The original columns: those that the trees were fitted on, or for a plain model those of X."""
+        return list(as_columns(X) if self.reader is None else self.reader.names)
+
+    @property
+    def column_features(self) -> dict[str, tuple[int, ...]]:
+        """For each of `columns`, in order, the features that depend on it: its own, then derived ones. Maybe none."""
+        return self._reader.column_features
+
+    @property
+    def derived_features(self) -> range:
+        """The features computed by a formula, which may read two columns. They are the matrix's last."""
+        width = len(self.feature_names)
+        return range(
+            width - len(self.reader.schema.derived) if isinstance(self.reader, SchemaColumns) else width, width
+        )
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return self._reader.feature_names
+
+    def values(self, X: Any, column: str) -> pl.Series:
+        """One column as numbers, dates, booleans or labels, with nulls for gaps."""
+        return self.values_of(X, [find_column(column, self.columns(X))])[0]
+
+    def values_of(self, X: Any, columns: Sequence[str]) -> list[pl.Series]:
+        """As `values`, reading X once, for columns given by their exact names."""
+        if self.reader is not None:
+            return self.reader.values(X, columns)
+        raw = as_columns(read_table(X) if isinstance(X, (str, os.PathLike)) else X)
+        return [pl.Series(name, raw[name], nan_to_null=True) for name in columns]
+
+    def encode_column(self, column: str, values: Any) -> np.ndarray:
+        """Values as `values` gives them (None for a gap), as a float64 array of shape (values, own features).
+
+        Derived features are left out, since they depend on the rest of the row.
+        """
+        return self._reader.encode_column(find_column(column, self._reader.names), values)
+
+    @property
+    def _reader(self) -> SchemaColumns | NumericColumns:
+        self.require_trees("This")
+        assert self.reader is not None
+        return self.reader
+
+
+def as_subject(model: Any, X: Any = None) -> Subject:
+    """Given X, a model that was fitted without names, or that respells them, takes the names of X's columns."""
+    if isinstance(model, Subject):
+        return model
+    if not hasattr(model, "predict") and hasattr(model, "scores") and hasattr(model, "model"):
+        model = model.model  # a study
+    _check_usable(model)
+    n_jobs = getattr(model, "n_jobs", None)
+    threads = thread_count(n_jobs or None if isinstance(n_jobs, int) else None)
+    target_name, classes = getattr(model, "target_name_", None), getattr(model, "classes_", None)
+    reader: SchemaColumns | NumericColumns
+    if isinstance(model, TreeModel):
+        trees, schema = model.ensemble_, model.schema_
+        reader = SchemaColumns(schema, model.date_order) if schema else NumericColumns.named(None, trees.n_features)
+        scale: Scale = "log1p" if getattr(model, "log_target_", False) else _own_scale(classes)
+    else:
+        try:
+            converted = convert(model)
+        except NotConvertible as reason:
+            return Subject(model, None, None, _own_scale(classes), classes, target_name, threads, str(reason))
+        trees, reader, scale, classes = converted.trees, converted.columns, converted.scale, converted.classes
+    if X is not None and isinstance(reader, NumericColumns):
+        reader = reader.for_table(X)
+    return Subject(model, trees, reader, scale, classes, target_name, threads)
+
+
+def _own_scale(classes: np.ndarray | None) -> Scale:
+    return "target" if classes is None else "probability"
+
+
+def _check_usable(model: Any) -> None:
+    if isinstance(model, type) or not hasattr(model, "predict"):
+        given = f"The class {model.__name__}" if isinstance(model, type) else f"A {type(model).__name__}"
+        raise TablewoodError(
+            f"{given} is not a fitted model. Give one of {TREE_MODELS}, or any fitted object with predict()."
+        )
+    if hasattr(model, "fit") and hasattr(model, "__sklearn_tags__"):
+        try:
+            check_is_fitted(model)
+        except TheirNotFittedError:
+            raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit(X, y) first.") from None
+
+
+def _one_amount_per_row(predictions: Any) -> np.ndarray:
+    array = np.asarray(predictions)
+    if array.dtype.kind not in "biuf" or array.shape[1:] not in ((), (1,)):
+        raise TablewoodError(
+            f"The model's predict() gives {array.dtype} values of shape {array.shape}. It should give one number per "
+            "row; a classifier also needs classes_ and predict_proba(). Explain several targets one model at a time."
+        )
+    return array.astype(np.float64).ravel()
