@@ -11,6 +11,7 @@ from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
 from tablewood.models.settings import thread_count
 from tablewood.models.training import Record, Target, choose_rows, digest
+from tablewood.table.applying import read_as_fitted
 from tablewood.table.typed import TypedTable
 
 
@@ -47,7 +48,7 @@ def _rebuild(forest: Forest, record: Record, X: Any, target: Target, sample_weig
     if forest.schema_ is None:
         rows = forest._matrix(X)
     else:
-        columns, n_rows = forest.schema_._read(X, forest.date_order)
+        columns, n_rows = read_as_fitted(X, forest.schema_._readings, forest.schema_.input_columns, forest.date_order)
         rows = TypedTable(columns, n_rows, record.preparation, forest.schema_.input_columns)
     if len(rows) != len(target.values):
         return None
