@@ -1,0 +1,20 @@
+import numpy as np
+
+from tablewood.engine.bags import bagging, out_of_bag
+
+SEEDS = np.random.SeedSequence(0).generate_state(4000, np.uint64)
+
+
+def share_left_out(plan):
+    return np.unpackbits(out_of_bag(plan, SEEDS, 1), axis=1, count=plan.n_rows, bitorder="little").mean(axis=0)
+
+
+def test_a_row_is_left_out_as_often_as_chance_says():
+    np.testing.assert_allclose(share_left_out(bagging(50, 30, None)), (1 - 1 / 50) ** 30, atol=0.03)
+
+
+def test_a_rows_chance_follows_its_weight():
+    weights = np.array([0, 1, 5, 0, 0.2, 12, 3, 1, 1, 0])
+    shares = share_left_out(bagging(10, 10, weights))
+    np.testing.assert_allclose(shares, (1 - weights / weights.sum()) ** 10, atol=0.03)
+    assert (shares[weights == 0] == 1).all()

@@ -1,0 +1,63 @@
+"""Threads, forks and Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import tablewood as tw
+
+X = np.random.default_rng(0).normal(size=(4000, 6))
+Y = X[:, 0] * X[:, 1]
+
+FORKING = """
+import multiprocessing, numpy as np, tablewood as tw
+X = np.random.default_rng(0).normal(size=(4000, 6))
+table = {"a": X[:, 0], "b": ["x", "y"] * 2000}
+
+def predict(rows):
+    try:
+        return tw.ForestRegressor(10, random_state=0).fit(rows, X[:, 0]).predict(rows).tolist()
+    except tw.TablewoodError as error:
+        return str(error)
+
+expected = predict(X), predict(tw.read_table(table))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    on_array, on_table = pool.map(predict, [X, table])
+assert on_array == expected[0]
+assert on_table == expected[1] or "spawn" in on_table
+"""
+
+
+def test_fits_and_predictions_from_several_threads_agree():
+    shared = tw.ForestRegressor(20, random_state=0).fit(X, Y)
+
+    def both(_):
+        return tw.ForestRegressor(20, random_state=0).fit(X, Y).predict(X), shared.predict(X)
+
+    with ThreadPoolExecutor(6) as pool:
+        results = np.array(list(pool.map(both, range(12))))
+    assert (results == shared.predict(X)).all()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_child_fits_arrays_and_never_hangs_on_a_table():
+    assert subprocess.run([sys.executable, "-c", FORKING], timeout=180).returncode == 0
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="this system cannot signal a thread")
+def test_ctrl_c_ends_a_fit_and_its_threads():
+    forest = tw.ForestRegressor(1).fit(X, Y)
+    before, threads = forest.predict(X), set(threading.enumerate())
+    threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        forest.set_params(n_estimators=100_000, exact=True, max_depth=6).fit(np.tile(X, (25, 1)), np.tile(Y, 25))
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(60)
+        assert not thread.is_alive()
+    np.testing.assert_array_equal(forest.predict(X), before)

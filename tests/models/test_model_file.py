@@ -1,0 +1,139 @@
+"""A model file gives back the same model, or a clear error."""
+
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import tablewood as tw
+from tablewood.demo import truths
+
+TABLE = tw.demo_table(400)
+X, PRICE = TABLE.drop(truths.TARGET), TABLE[truths.TARGET].to_numpy()
+BAND = np.digitize(PRICE, np.quantile(PRICE, [0.3, 0.6]))
+ARRAY = np.random.default_rng(0).normal(size=(400, 3))
+
+
+@pytest.fixture(scope="module")
+def members(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.tw"
+    tw.ForestClassifier(3, random_state=0).fit(ARRAY, BAND).save(path)
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def zipped(folder, members):
+    with zipfile.ZipFile(folder / "changed.tw", "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return folder / "changed.tw"
+
+
+def as_npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("rows", [X, ARRAY], ids=["table", "array"])
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (tw.ForestRegressor(30, log_target=True, oob_score=True), PRICE),
+        (tw.ForestClassifier(5, class_weight={0: 2.0}), BAND.astype(np.int8)),
+        (tw.ForestClassifier(5), np.array(["é", "b", "c"], object)[BAND]),
+        (tw.ForestClassifier(5, max_features=np.float64(0.5)), BAND > 0),
+    ],
+)
+def test_a_trip_through_the_file_changes_nothing(model, y, rows, tmp_path):
+    model.fit(rows, y).save(tmp_path / "model.tw")
+    loaded = tw.load(tmp_path / "model.tw")
+    assert loaded.get_params() == model.get_params()
+    assert loaded.predict(rows).dtype == model.predict(rows).dtype
+    np.testing.assert_array_equal(loaded.predict(rows), model.predict(rows))
+    np.testing.assert_array_equal(loaded.predict_trees(rows), model.predict_trees(rows))
+    np.testing.assert_array_equal(loaded.feature_importances_, model.feature_importances_)
+    loaded.save(tmp_path / "again.tw")
+    assert (tmp_path / "again.tw").read_bytes() == (tmp_path / "model.tw").read_bytes()
+
+
+def test_it_holds_json_and_plain_arrays_alone(members):
+    assert json.loads(members["model.json"])["format_version"] == 1
+    assert all(
+        np.load(io.BytesIO(members[name]), allow_pickle=False).ndim == 1 for name in members.keys() - {"model.json"}
+    )
+
+
+def test_a_newer_format_asks_for_an_upgrade(members, tmp_path):
+    newer = json.dumps(json.loads(members["model.json"]) | {"format_version": 99})
+    with pytest.raises(tw.TablewoodError, match=r"version 99.*Upgrade"):
+        tw.load(zipped(tmp_path, members | {"model.json": newer}))
+
+
+def test_a_cut_or_flipped_file_is_refused_or_unchanged(members, tmp_path):
+    path = zipped(tmp_path, members)
+    whole, expected = path.read_bytes(), tw.load(path).predict_proba(ARRAY)
+    for place in range(0, len(whole), len(whole) // 150):
+        path.write_bytes(whole[:place])
+        with pytest.raises(tw.TablewoodError, match="damaged"):
+            tw.load(path)
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :])
+        try:
+            loaded = tw.load(path)
+        except tw.TablewoodError:
+            continue
+        np.testing.assert_array_equal(loaded.predict_proba(ARRAY), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("splits", "child", [0, 0]),
+        ("splits", "child", [10**6, -1]),
+        ("splits", "feature", 3),
+        ("splits", "threshold", np.nan),
+        ("roots", None, -(10**6)),
+        ("tree_starts", None, 0),
+        ("leaf_starts", None, 10**6),
+        ("leaf_weights", None, 0),
+        ("entry_outputs", None, 3),
+        ("entry_values", None, 1.5),
+    ],
+)
+def test_arrays_that_would_mislead_a_kernel_are_refused(members, tmp_path, name, field, value):
+    array = np.load(io.BytesIO(members[f"{name}.npy"]))
+    (array if field is None else array[field])[1] = value
+    with pytest.raises(tw.TablewoodError, match="damaged"):
+        tw.load(zipped(tmp_path, members | {f"{name}.npy": as_npy(array)}))
+
+
+def test_every_part_is_needed_and_no_object_is_unpickled(members, tmp_path):
+    changes = [{name: content for name, content in members.items() if name != lost} for lost in members]
+    changes.append(members | {"roots.npy": as_npy(np.array([print], object))})
+    document = json.loads(members["model.json"])
+    for key in ("estimator", "parameters", "classes", "n_features", "schema", "metric", "training"):
+        changes.append(members | {"model.json": json.dumps(document | {key: [1]})})
+    for changed in changes:
+        with pytest.raises(tw.TablewoodError, match="damaged"):
+            tw.load(zipped(tmp_path, changed))
+
+
+def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
+    def disk_full(_):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "model.tw"
+    path.write_bytes(b"earlier")
+    model = tw.ForestRegressor(2).fit(ARRAY, PRICE)
+    monkeypatch.setattr("os.fsync", disk_full)
+    with pytest.raises(tw.TablewoodError, match="No space left"):
+        model.save(path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
+
+
+def test_a_missing_file_and_an_unfitted_model_are_named(tmp_path):
+    with pytest.raises(tw.TablewoodError, match="Cannot open"):
+        tw.load(tmp_path / "none.tw")
+    with pytest.raises(tw.TablewoodError, match="not fitted"):
+        tw.ForestRegressor().save(tmp_path / "model.tw")
