@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from tablewood.models.encoder import TableEncoder as TableEncoder
     from tablewood.models.loading import load as load
     from tablewood.models.regressor import ForestRegressor as ForestRegressor
+    from tablewood.models.single_tree import OneRClassifier as OneRClassifier
+    from tablewood.models.single_tree import OneRRegressor as OneRRegressor
+    from tablewood.models.single_tree import TreeClassifier as TreeClassifier
+    from tablewood.models.single_tree import TreeRegressor as TreeRegressor
     from tablewood.table.preparation import Preparation as Preparation
     from tablewood.table.profile import profile as profile
     from tablewood.table.splits import grouped_split as grouped_split
@@ -44,6 +48,10 @@ _HOMES = {
     "read_table": "table.typed",
     "Evaluation": "explain.evaluation",
     "evaluate": "explain.evaluation",
+    "TreeRegressor": "models.single_tree",
+    "TreeClassifier": "models.single_tree",
+    "OneRRegressor": "models.single_tree",
+    "OneRClassifier": "models.single_tree",
     "Study": "workflow.study",
     "fit": "workflow.fitting",
 }

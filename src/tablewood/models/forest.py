@@ -15,12 +15,14 @@ from tablewood.models.settings import settle, thread_count, tree_seeds
 from tablewood.models.training import Record, Target, Training, choose_rows
 from tablewood.models.trees import TreeModel
 from tablewood.table.preparation import Preparation
+from tablewood.table.schema import Schema
 from tablewood.table.sources import has_no_names
 
 
 class Forest(TreeModel):
     """Subclasses list the parameters, and say how targets go into the trees and come out of them."""
 
+    _cross_fit = True
     random_state: Any
     oob_score: Any
     warm_start: bool
@@ -46,18 +48,24 @@ class Forest(TreeModel):
     def _keep_out_of_bag(self, target: Target, predictions: np.ndarray, scored: np.ndarray) -> None:
         raise NotImplementedError
 
+    def _settings(self) -> dict[str, Any]:
+        return self.get_params(deep=False)
+
+    def _polish(self, splits: np.ndarray, schema: Schema | None, matrix: np.ndarray) -> None:
+        """A last look at the grown splits."""
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. X is an array, a raw table or a file's path. Rows without a target are left out."""
         name = target_name(y, type(self).__name__)
         target, training = self._read_training(X, y, sample_weight, name or "y")
-        schema, matrix = training.encode()
+        schema, matrix = training.encode(self._cross_fit)
         adding = bool(self.warm_start) and self.__sklearn_is_fitted__()
         if adding:
             self._check_same_target(target)
             if schema is None or schema != self.schema_:  # the trees so far fix the meaning of each feature
                 schema, matrix = self.schema_, self._matrix(training.rows)
 
-        trees, draws, rules = settle(self.get_params(deep=False), len(matrix), matrix.shape[1], training.n_classes)
+        trees, draws, rules = settle(self._settings(), len(matrix), matrix.shape[1], training.n_classes)
         threads, plan = thread_count(self.n_jobs), bagging(len(matrix), draws, training.weights)
         seeds, grown = tree_seeds(self.random_state, trees), []
         record: Record | None = training.record(target, matrix, draws, weighted=sample_weight is not None)
@@ -68,6 +76,7 @@ class Forest(TreeModel):
         if len(new := seeds[sum(part.n_trees for part in grown) :]):
             grown.append(grow_forest(matrix, training.values, rules, plan, new, threads))
         ensemble = join(grown) if len(grown) > 1 else grown[0]
+        self._polish(ensemble.splits, schema, matrix)
         if self.oob_score:
             held_out = np.full((len(target.values), ensemble.n_outputs), np.nan)
             held_out[training.used] = _predict_out_of_bag(ensemble, matrix, plan, seeds, threads)

@@ -13,12 +13,16 @@ from tablewood.models.classifier import ForestClassifier
 from tablewood.models.metrics import find_metric
 from tablewood.models.regressor import ForestRegressor
 from tablewood.models.settings import thread_count
+from tablewood.models.single_tree import OneRClassifier, OneRRegressor, TreeClassifier, TreeRegressor
 from tablewood.models.training import Record
 from tablewood.table.preparation import Preparation
 from tablewood.table.schema import Schema
 from tablewood.table.stored import require
 
-_ESTIMATORS = {"ForestRegressor": ForestRegressor, "ForestClassifier": ForestClassifier}
+_ESTIMATORS = {
+    kind.__name__: kind
+    for kind in (ForestRegressor, ForestClassifier, TreeRegressor, TreeClassifier, OneRRegressor, OneRClassifier)
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

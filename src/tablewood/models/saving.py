@@ -16,7 +16,7 @@ def save_forest(forest: Any, path: str | os.PathLike[str]) -> None:
     trees, classes = forest.ensemble_, getattr(forest, "classes_", None)
     score = float(getattr(forest, "oob_score_", np.nan))
     document = {
-        "estimator": "ForestRegressor" if classes is None else "ForestClassifier",
+        "estimator": _estimator_name(forest),
         "parameters": {name: _plain(name, value) for name, value in forest.get_params(deep=False).items()},
         "target_name": forest.target_name_,
         "metric": forest.metric_,
@@ -29,6 +29,11 @@ def save_forest(forest: Any, path: str | os.PathLike[str]) -> None:
         "schema": None if forest.schema_ is None else forest.schema_.to_dict(),
     }
     write_archive(path, document, {name: getattr(trees, name) for name in ARRAYS} | {"tree_seeds": forest.tree_seeds_})
+
+
+def _estimator_name(model: Any) -> str:
+    """A user's subclass is saved as the estimator that it derives from."""
+    return next(kind.__name__ for kind in type(model).__mro__ if kind.__module__.startswith(__package__))
 
 
 def _plain(name: str, value: Any) -> Any:
