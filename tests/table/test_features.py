@@ -118,6 +118,7 @@ NAN = np.nan
         ({"fill": "median", "missing": {"made": 1000}}, {"made.missing": [1, 0, 0, 1, 0], "size": [2, 0, -1, 1, 2]}),
         ({"missing": {"sold": date(1900, 1, 1), "size": "medium"}}, {"sold.year": [2010, 2011, NAN, 2012, NAN]}),
         ({"missing": {"size": "medium"}}, {"size": [1, 0, NAN, NAN, 1]}),
+        ({"fill": 0}, {"made": [1000, 1990, 2000, 0, 1990], "sold.year": [2010, 2011, 1900, 2012, NAN]}),
         ({"floor": {"made": 1950}}, {"made": [1950, 1990, 2000, NAN, 1990]}),
         (
             {"missing": {"made": [1000]}, "derived": {"age": ("sold.year", "-", "made"), "half": ("made", "/", 2)}},

@@ -147,9 +147,20 @@ def test_a_workbook_keeps_codes_dates_and_every_digit(tmp_path):
         tw.read_table(path, sheet="Other")
 
 
+def test_a_stray_cell_in_a_far_corner_is_refused_and_a_formatted_blank_is_not(tmp_path):
+    for name, far in [("stray", "x"), ("blank", None)]:
+        with xlsxwriter.Workbook(tmp_path / name) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column(0, 0, ["a", 1])
+            sheet.write(1_000_000, 16_000, far, book.add_format({"bold": True}))
+    assert tw.read_table(tmp_path / "blank").rows() == [(1,)]
+    with pytest.raises(tw.TablewoodError, match="stray cells"):
+        as_frame(tmp_path / "stray")
+
+
 def test_written_text_stays_text_and_numbers_stay_numbers(tmp_path):
     formulas = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t1", "-1+2"]
-    harmless = ["-3", "-1,234.5", "-1e-7", "-5%", "+3", "a=b", "-"]
+    harmless = ["-3", "-1,234.5", "-1e-7", "-5%", "-.5", "a=b", "3"]
     write_csv(pl.DataFrame({"=a": formulas, "b": harmless, "c": [-1.5] * 7}), tmp_path / "out.csv")
     with open(tmp_path / "out.csv", newline="") as file:
         header, *rows = csv.reader(file)

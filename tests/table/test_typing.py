@@ -2,6 +2,7 @@
 
 import tomllib
 from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ def read(cells, **options):
         (["020", "120", "NA"], ["020", "120", None]),
         (["0", "0.5", "00.5"], [0, 0.5, 0.5]),
         (["Yes", "no", "N/A", "TRUE"], [True, False, None, True]),
+        (["F", "N", "F"], ["F", "N", "F"]),
         (["1", "2", "3+", "3+"], ["1", "2", "3+", "3+"]),
         (["1E3"] * 40 + ["a", "b", "c", "d"] * 5, ["1E3"] * 40 + ["a", "b", "c", "d"] * 5),
         ([" Low", "low", "LOW "], ["LOW"] * 3),
@@ -89,6 +91,16 @@ def test_a_subset_of_rows_remembers_how_the_whole_was_read(learn):
     assert table.frame.rows() == [(date(2024, 2, 1),), (date(2024, 3, 1),)]
     schema, _ = learn(table)
     assert np.array_equal(schema.encode({"sold": "01/02/2024"}), schema.encode({"sold": "2024-02-01"}))
+
+
+def test_names_that_polars_takes_for_patterns_are_only_names(saved):
+    table = tw.read_table(saved("^a$,*,,^.*$\n1,x,,2024-01-01 10:00:00\n2,y,,\n3,z,,\n,,,\n"))
+    assert (table.columns, table.row(1)) == (["^a$", "*", "^.*$"], (2, "y", None))
+
+
+def test_typed_decimals_are_never_taken_for_thousands():
+    for form in (pl.DataFrame, pd.DataFrame):
+        assert tw.read_table(form({"x": [Decimal("1.234")], "y": ["1,5"]})).rows() == [(1.234, 1.5)]
 
 
 def test_names_match_exactly_then_loosely():

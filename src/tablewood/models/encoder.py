@@ -30,7 +30,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     Args:
         kinds: column -> kind, where the kind found is not the one meant.
         date_order: "day-first" or "month-first", where dates such as 01/02/2024 cannot tell.
-        preparation: further choices. `Preparation(fill="median")` leaves no NaN, for models that refuse them.
+        preparation: further choices. `Preparation(fill="median")` leaves no NaN outside derived columns.
         target_type: "numbers", "classes", or "auto", which takes labels and a few whole numbers for classes.
     """
 

@@ -3,7 +3,6 @@
 Parsing then costs time per distinct text, not per row. All text columns go through Polars in a few shared queries.
 """
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
@@ -16,7 +15,7 @@ from tablewood.table.limits import check_cell_length
 from tablewood.table.parsing.dates import to_datetime
 from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import spell
-from tablewood.table.plain import cast_plain, remainders_of, widen
+from tablewood.table.plain import cast_plain, remainders_of, side_by_side, widen
 
 
 @dataclass(slots=True)
@@ -71,7 +70,7 @@ class Cells:
 
 
 def spell_moment(moment: float) -> str:
-    return re.sub("T00:00:00$", "", to_datetime(moment).isoformat())
+    return spell(to_datetime(moment)) or ""
 
 
 def gather_cells(columns: RawColumns, as_written: Collection[str] = ()) -> dict[str, Cells]:
@@ -97,7 +96,7 @@ def _native(column: RawColumn) -> Cells | pl.Series:
     """Cells, or a column of text that is still to be looked at."""
     if isinstance(column, np.ndarray):
         return _from_numbers(column)
-    dtype = column.dtype
+    column, dtype = column.alias("cells"), column.dtype  # Polars takes a name such as "*" for a pattern
     if dtype == pl.String:
         return column
     if dtype.is_float():
@@ -111,7 +110,11 @@ def _native(column: RawColumn) -> Cells | pl.Series:
         return Cells(numbers=column.dt.epoch("us").cast(pl.Float64).to_numpy(), moments=True)
     if dtype == pl.Duration:
         return Cells(numbers=column.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6)
-    if dtype in (pl.Boolean, pl.Categorical, pl.Enum, pl.Decimal, pl.Null):
+    if dtype == pl.Decimal:
+        exact = column.cast(pl.String)
+        numbers = exact.cast(pl.Float64).to_numpy()
+        return Cells(numbers=numbers, remainders=remainders_of(exact, numbers))
+    if dtype in (pl.Boolean, pl.Categorical, pl.Enum, pl.Null):
         return column.cast(pl.String)
     return _native(from_values(column.to_list()))
 
@@ -132,7 +135,7 @@ def _factorize(columns: dict[str, pl.Series]) -> dict[str, Cells]:
     if not columns:
         return {}
     vocabularies = [pl.Categories.random() for _ in columns]
-    coded = pl.DataFrame(columns).select(
+    coded = side_by_side(columns).select(
         pl.nth(position).cast(pl.Categorical(vocabulary)) for position, vocabulary in enumerate(vocabularies)
     )
     # The vocabularies last only as long as `coded` does.

@@ -44,9 +44,10 @@ class Column:
         return read_column(self.name, Reading("text"), cells)
 
     def to_series(self) -> pl.Series:
-        if self.keys is not None:
-            return self._levels_series()
-        series = pl.Series(self.name, self.values, nan_to_null=True)
+        return (self._values_series() if self.keys is None else self._levels_series()).alias(self.name)
+
+    def _values_series(self) -> pl.Series:
+        series = pl.Series("values", self.values, nan_to_null=True)
         if self.reading.kind == "date":
             moments = series.cast(pl.Int64).cast(pl.Datetime("us"))
             return moments.dt.date() if (moments.dt.truncate("1d") == moments).all() else moments
@@ -75,7 +76,7 @@ class Column:
 
 def gather(name: str, distinct: Sequence[str | bool | None], codes: np.ndarray) -> pl.Series:
     """A value for each code; null for -1."""
-    return pl.Series(name, [*distinct, None]).gather(codes)
+    return pl.Series("values", [*distinct, None]).gather(codes).alias(name)
 
 
 def read_column(name: str, reading: Reading, cells: Cells, parsed: list[Number] | None = None) -> Column:

@@ -1,6 +1,7 @@
 """Tables in memory to raw columns. Numbers stay NumPy arrays, which costs nothing however wide the table is."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -125,10 +126,18 @@ class _ArrowStream:
 
 def _from_objects(values: list[Any]) -> RawColumn:
     kinds = set(map(type, values)) - {type(None)}
-    if kinds and kinds <= {int, float} and not any(type(value) is int and abs(value) >= EXACT for value in values):
+    if kinds and kinds <= {int, float, Decimal} and not any(map(_is_too_long, values)):
         return pl.Series(values, dtype=pl.Int64) if kinds == {int} else np.array(values, dtype=np.float64)
     if kinds == {bool}:
         return pl.Series(values, dtype=pl.Boolean)
     if kinds - {str}:
         values = [value if type(value) is str else spell(value) for value in values]
-    return pl.Series(values, dtype=pl.String)
+    try:
+        return pl.Series(values, dtype=pl.String)
+    except UnicodeEncodeError as error:
+        raise TablewoodError(f"The cell {error.object!r:.60} is not valid text. Load it in its own encoding.") from None
+
+
+def _is_too_long(number: Any) -> bool:
+    """Whether float64 may round an exact number."""
+    return number is not None and type(number) is not float and number == number and abs(number) >= EXACT

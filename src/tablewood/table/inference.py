@@ -18,6 +18,8 @@ from tablewood.table.reading import MARKS, Pair, Reading, ambiguous, looks_group
 LEVEL_KINDS = ("text", "category", "boolean")
 _WHOLE, _FRACTIONAL = Reading("number"), Reading("number", decimal=".")
 _CHOSEN_MARKS = {"decimal-point": ".", "decimal-comma": ","}
+# Letters from two families, such as F and N, are codes and not two spellings of "no".
+_BOOLEAN_FAMILIES = ({"yes", "no", "y", "n"}, {"true", "false", "t", "f"}, {"yes", "no", "true", "false", "1", "0"})
 _ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*")
 
 
@@ -130,7 +132,8 @@ def _kind_of_levels(cells: Cells) -> str:
     first = next(keys, None)
     if first is None:
         return "empty"
-    return "boolean" if first in TRUTHS and all(key in TRUTHS for key in keys) else "text"
+    seen = {first, *keys} if first in TRUTHS else {first}
+    return "boolean" if any(seen <= family for family in _BOOLEAN_FAMILIES) else "text"
 
 
 def _has_fractions(numbers: np.ndarray | None) -> bool:

@@ -4,7 +4,8 @@ from tablewood.errors import TablewoodError
 
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 1_000
-MAX_CELL_LENGTH = 1_000_000  # bytes
+MAX_CELL_LENGTH = 1_000_000  # characters
+MAX_SHEET_CELLS = 100_000_000
 MAX_UNPACKED_BYTES = 4 * 2**30
 # Real tables pack 5 to 50 times, and the sparsest a few hundred; gzip's ceiling, for one repeated byte, is 1,032.
 MAX_PACKING_RATIO = 500

@@ -14,7 +14,9 @@ from tablewood.table.parsing.words import VALUE_GAPS
 
 _SAMPLE = 30  # rows that choose the path; the values do not depend on it
 _PLAIN = re.compile(r" *-?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)? *", re.IGNORECASE)
-_ISO = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?(Z|\+00:00|)")
+_ISO = re.compile(
+    r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?(Z|[-+][01][0-9]:[0-5][0-9]|)"
+)
 _CERTAIN_POINT = r"^[-+]?(\d+\.(\d{0,2}|\d{4,})|(0|\d{4,})?\.\d+)$"  # not 1.234, which may be 1234
 _POWERS = 10.0 ** np.arange(23)  # all exact
 
@@ -43,6 +45,11 @@ def cast_plain(columns: dict[str, pl.Series]) -> dict[str, Plain]:
     return found | _cast_numbers(numeric) if numeric else found
 
 
+def side_by_side(columns: dict[str, pl.Series]) -> pl.DataFrame:
+    """One frame for one query, named by position."""
+    return pl.DataFrame([column.alias(str(position)) for position, column in enumerate(columns.values())])
+
+
 def remainders_of(exact: pl.Series, numbers: np.ndarray) -> np.ndarray | None:
     """What rounding to `numbers` took off the integers in `exact`; None where none is large enough to lose any."""
     if not len(numbers) or not max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) >= EXACT:
@@ -63,7 +70,7 @@ def widen(values: np.ndarray) -> np.ndarray:
 
 
 def _cast_numbers(columns: dict[str, pl.Series]) -> dict[str, Plain]:
-    frame, cell = pl.DataFrame(columns), pl.all()
+    frame, cell = side_by_side(columns), pl.all()
     cast = frame.select(cell.cast(pl.Float64, strict=False)).get_columns()
     dotted = frame.select(cell.str.contains(".", literal=True).any()).row(0)
     zero_padded = frame.select(cell.str.contains(r"^0[0-9]+$").any()).row(0)
@@ -79,7 +86,8 @@ def _cast_numbers(columns: dict[str, pl.Series]) -> dict[str, Plain]:
 def _cast_moments(column: pl.Series, iso: re.Match[str]) -> Plain:
     # Polars alone is too lenient: it would take 21-03-11 for the year 21.
     exact = pl.select(pl.when(column.str.contains(f"^{_ISO.pattern}$")).then(column)).to_series()
-    moments = exact.str.to_datetime(f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[2]}", time_unit="us", strict=False)
+    zone = "%:z" if ":" in iso[2] else iso[2]
+    moments = exact.str.to_datetime(f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{zone}", time_unit="us", strict=False)
     return Plain(moments.dt.epoch("us").cast(pl.Float64).to_numpy(), _rest(column, moments), moments=True)
 
 

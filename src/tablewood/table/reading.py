@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
 
@@ -38,11 +39,13 @@ class Reading:
 
     def value(self, cell: Any, column: str) -> Number:
         """One cell of any type as a number or a moment; NaN for a gap."""
+        if self.kind == "number" and type(cell) in (int, float):
+            return cell
         text = spell(cell)
         if text is None:
             return math.nan
-        if self.kind == "number" and type(cell) in (int, float):
-            return cell
+        if self.kind == "number" and isinstance(cell, (float, Decimal)) and "." in text:
+            return float(cell)
         return self.values([text], column)[0]
 
     def values(self, texts: list[str], column: str, pointed: bool = False) -> list[Number]:

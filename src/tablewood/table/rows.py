@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tablewood.table.encoders.base import ColumnEncoder
@@ -23,7 +24,7 @@ _YEAR_LAST = re.compile(r"\s*\d\d?[-/.]")
 _DOUBTFUL = re.compile(r"\d[.,]\d{3}(?!\d)")
 
 
-def few_rows(source: Any) -> Sequence[Row] | None:
+def few_rows(source: Any, fitted: Sequence[str]) -> Sequence[Row] | None:
     """The source as a few dicts with the same keys, or None where it is anything else."""
     if isinstance(source, dict):
         values = source.values()
@@ -31,17 +32,15 @@ def few_rows(source: Any) -> Sequence[Row] | None:
     if isinstance(source, (list, tuple)) and 0 < len(source) <= FEW_ROWS:
         alike = all(isinstance(row, dict) and row.keys() == source[0].keys() for row in source)
         return source if alike else None
-    # A Python float would hide that a value was a float32.
+    if type(source) is np.ndarray and source.dtype == object and source.shape[1:] == (len(fitted),):
+        return [dict(zip(fitted, row, strict=True)) for row in source] if len(source) <= FEW_ROWS else None
+    # A Python float would hide that a value was a float32, which is read differently.
     if isinstance(source, pl.DataFrame) and 0 < len(source) <= FEW_ROWS and pl.Float32 not in source.dtypes:
         require_polars()
         return source.to_dicts()
     if is_pandas(source) and 0 < len(source) <= FEW_ROWS and source.columns.is_unique:
-        if any(
-            "float32" in name or name == "category" for name in {dtype.name.lower() for dtype in set(source.dtypes)}
-        ):
-            return None
-        names = source.columns.tolist()
-        return [dict(zip(names, row, strict=True)) for row in source.to_numpy(dtype=object).tolist()]
+        columns = {name: column.array for name, column in source.items()}  # whose items keep their NumPy types
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return None
 
 

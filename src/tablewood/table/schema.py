@@ -1,7 +1,7 @@
 """The schema: learned at fit, saved with the model, and applied by column name ever after."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -22,7 +22,7 @@ from tablewood.table.notices import Unseen, warn_of_unseen
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.reading import Reading
 from tablewood.table.rows import Row, RowEncoder, few_rows
-from tablewood.table.stored import from_json, require, to_json
+from tablewood.table.stored import from_json, require, to_json, without_caches
 from tablewood.table.typed import TypedTable
 
 
@@ -54,8 +54,7 @@ class Schema:
     def __repr__(self) -> str:
         return f"Schema({len(self.columns):,} columns, {len(self.features):,} features)"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # without the cached views
+    __getstate__ = without_caches
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -79,7 +78,7 @@ class Schema:
     def encode(self, source: Any, *, date_order: DateOrder = None) -> np.ndarray:
         """The float64 matrix of any table. `date_order` replaces the stored order."""
         unseen = Unseen()
-        rows = few_rows(source) if date_order is None else None
+        rows = few_rows(source, self.input_columns) if date_order is None else None
         if rows and (rows := self._under_fitted_names(rows)) and self._row_encoder.are_independent(rows):
             matrix = np.array([self._encode_row(row, unseen) for row in rows], dtype=np.float64)
         else:

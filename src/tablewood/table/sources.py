@@ -11,6 +11,7 @@ from tablewood.errors import TablewoodError
 from tablewood.table import frames
 from tablewood.table.forks import require_polars
 from tablewood.table.limits import check_width
+from tablewood.table.names import unique_names
 
 
 def as_frame(source: Any, *, sheet: str | int | None = None) -> pl.DataFrame:
@@ -42,6 +43,8 @@ def _open(source: Any, sheet: str | int | None) -> pl.DataFrame | frames.RawColu
         source = read_file(source, sheet)
     elif sheet is not None:
         raise TablewoodError("sheet= goes with the path of a workbook. Leave it out for a table in memory.")
+    if hasattr(source, "tocsr"):
+        raise TablewoodError("Sparse input is not supported. Make it dense with .toarray().")
     if frames.is_pandas(source):
         return frames.from_pandas(source)
     if frames.is_pandas(source, "Series") and source.index.inferred_type == "string":  # one row of a frame
@@ -56,13 +59,13 @@ def _open(source: Any, sheet: str | int | None) -> pl.DataFrame | frames.RawColu
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     elif not isinstance(source, pl.DataFrame) and hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
-        columns = pl.from_arrow(source) if hasattr(source, "column_names") else source
-        source = pl.DataFrame(columns)
+        if hasattr(source, "rename_columns"):
+            source = source.rename_columns(unique_names(source.schema.names))
+        source = pl.DataFrame(source)
     if not isinstance(source, pl.DataFrame):
-        advice = " Sparse input is not supported: use .toarray()." if hasattr(source, "toarray") else ""
         raise TablewoodError(
             f"A {type(source).__name__} is not a table. Give a file's path, a pandas, Polars or Arrow table, "
-            f"a two-dimensional array, a dict, or a list of dicts.{advice}"
+            f"a two-dimensional array, a dict, or a list of dicts."
         )
     check_width(source.width)
     return source

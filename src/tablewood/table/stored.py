@@ -40,6 +40,11 @@ def from_json(form: Any, value: Any) -> Any:
     raise ValueError(f"expected {getattr(form, '__name__', form)}, found {value!r:.60}")
 
 
+def without_caches(self: Any) -> dict[str, Any]:
+    """A `__getstate__` that pickles the fields alone."""
+    return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
 def require(holds: object, problem: str) -> None:
     """State an invariant of a stored object."""
     if not holds:

@@ -9,12 +9,15 @@ import numpy as np
 from tablewood.table.column import Column
 from tablewood.table.notices import Unseen
 from tablewood.table.reading import Reading
+from tablewood.table.stored import without_caches
 
 
 @dataclass(frozen=True)
 class ColumnEncoder:
     name: str
     reading: Reading
+
+    __getstate__ = without_caches
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -42,7 +42,12 @@ def learn_cleaning(column: Column, preparation: Preparation, fill: Any) -> Clean
         floor=None if floor is None else _chosen(column, "floor", floor),
     )
     if fill not in ("median", "mode"):
-        return replace(cleaning, fill=None if fill is None else _chosen(column, "fill", fill))
+        try:
+            return replace(cleaning, fill=None if fill is None else _chosen(column, "fill", fill))
+        except TablewoodError:
+            if isinstance(preparation.fill, dict) and column.name in preparation.fill:
+                raise
+            return cleaning  # a constant for all columns is meant for those of its own kind
     known = cleaning.apply(column.values)[0]
     known = known[np.isfinite(known)]
     if not len(known):

@@ -9,6 +9,7 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.table.column import Column
 from tablewood.table.encoders.text import Lookup, TextEncoder, key_of
+from tablewood.table.parsing.numbers import numeric_value
 from tablewood.table.parsing.words import natural_order, show
 from tablewood.table.preparation import Preparation
 
@@ -72,7 +73,8 @@ def group_levels(column: Column, preparation: Preparation) -> tuple[TextEncoder,
 def in_order(levels: Levels, encoder: TextEncoder, order: Sequence[Any] | None, labels: dict[str, str]) -> Levels:
     """In natural order, or as the user's levels: all of them, also those that these rows lack."""
     if not order:
-        return levels.regrouped(levels.keys, float if encoder.reading.kind == "number" else natural_order)
+        are_numbers = all(numeric_value(key) is not None for key in levels.keys)
+        return levels.regrouped(levels.keys, (lambda key: (numeric_value(key), key)) if are_numbers else natural_order)
     given = {key: str(label) for label in order if (key := key_of(label, encoder.reading, encoder.name))}
     places = list(map(Lookup("level", tuple(given), tuple(given.values()), {}).find, levels.keys))
     if left_out := [labels.get(key, key) for key, place in zip(levels.keys, places, strict=True) if place < 0]:

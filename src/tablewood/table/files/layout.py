@@ -46,7 +46,7 @@ def _is_sparse_header(above: Row, row: Row, below: Sequence[Row]) -> bool:
 
 def name_and_trim(header: Row, body: pl.DataFrame) -> pl.DataFrame:
     """Name the columns, and leave out rows without any cell and columns without a name or any cell."""
-    body.columns = unique_names((name or "").strip() for name in header)
+    names = dict(zip(body.columns, unique_names((name or "").strip() for name in header), strict=True))
     unnamed = [name for name, given in zip(body.columns, header, strict=True) if not filled([given])]
     body = body.drop(name for name in unnamed if _is_blank(body[name]).all())
     if body.width > 1:  # with one column, an empty cell is a gap
@@ -57,6 +57,7 @@ def name_and_trim(header: Row, body: pl.DataFrame) -> pl.DataFrame:
             empty &= _is_blank(column)
         if empty.any():
             body = body.filter(~empty)
+    body.columns = [names[name] for name in body.columns]  # only now: Polars takes a name such as "*" for a pattern
     if body.height > 2:
         _refuse_units(body.head(TOP_ROWS))
         _refuse_totals(body)
@@ -85,7 +86,7 @@ def _refuse_totals(body: pl.DataFrame) -> None:
         return
     for column in body.get_columns():
         if total := numeric_value(column[-1] or ""):
-            above = sum(numeric_value(cell) or 0 for cell in column[:-1].drop_nulls())
+            above = sum(numeric_value(cell or "") or 0 for cell in column[:-1])
             if abs(above - total) <= 1e-3 * abs(total):
                 raise TablewoodError(
                     f"Its last row, {cells[0]!r}, holds the sum of {column.name!r} and is not data. Delete that row."

@@ -14,14 +14,15 @@ import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.table.files.delimited import read_delimited
-from tablewood.table.files.workbook import read_workbook
+from tablewood.table.files.workbook import check_extent, read_workbook
 from tablewood.table.frames import from_records, to_frame
 from tablewood.table.limits import check_unpacked_size
 from tablewood.table.parsing.words import show
 
 _ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 # Offered other single-byte encodings, a detector misreads Western tables that have only a few accents.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp932", "gb18030", "cp949"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1252", "cp932", "gb18030", "cp949"]
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 _DAMAGE = (
     EOFError,
@@ -43,7 +44,7 @@ def read_file(path: str | os.PathLike[str], sheet: str | int | None) -> pl.DataF
             f"Cannot read {path}: it is damaged or cut short ({error!s:.200}). Save it again."
         ) from error
     except OSError as error:
-        raise TablewoodError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
+        raise TablewoodError(f"Cannot read {path!s:.300}: {error.strerror or error}. Check the path.") from error
     except MemoryError:
         raise TablewoodError(f"Cannot read {path}: it does not fit in memory. Use fewer rows or columns.") from None
 
@@ -72,6 +73,7 @@ def _unpack(data: bytes) -> bytes:
     archive = zipfile.ZipFile(packed)
     check_unpacked_size(sum(member.file_size for member in archive.infolist()), len(data))
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        check_extent(archive)
         return data
     names = [name for name in archive.namelist() if not name.endswith("/") and not Path(name).name.startswith(".")]
     if len(names) != 1:

@@ -1,12 +1,37 @@
 """One sheet of a workbook, with every cell as text."""
 
+import re
+import zipfile
 from typing import Any
 
 import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.table.files.layout import TOP_ROWS, find_header, name_and_trim
+from tablewood.table.limits import MAX_SHEET_CELLS
 from tablewood.table.parsing.words import fold, show
+
+_DECLARED_END = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,7})"')
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,7})"[^<>/]*>')
+
+
+def check_extent(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell in a far corner would exhaust the memory."""
+    for name in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            declared = _DECLARED_END.findall(archive.open(name).read(4096))
+            # Formatting alone can stretch the declared range, so it only says when to look at the cells.
+            if _area(declared) > MAX_SHEET_CELLS and _area(_FILLED_CELL.findall(archive.read(name))) > MAX_SHEET_CELLS:
+                raise TablewoodError(
+                    f"A sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells. "
+                    "Delete stray cells far from the table, or save it as CSV."
+                )
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    letters = max((column for column, _ in cells), key=lambda column: (len(column), column), default=b"")
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+    return width * max((int(row) for _, row in cells), default=0)
 
 
 def read_workbook(data: bytes, sheet: str | int | None) -> pl.DataFrame:

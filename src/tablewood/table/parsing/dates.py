@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from tablewood.table.parsing.words import fold
 
@@ -40,20 +41,26 @@ def parse_date(text: str) -> tuple[int | None, int | None]:
     """The moment read month-first, and day-first; None where the text cannot be read that way."""
     if not 6 <= len(text) <= 80:
         return None, None
-    text, clock = fold(text), 0
-    if ":" in text:
-        time = _TIME.search(text)
-        if time is None or int(time[1]) > 24:
-            return None, None
-        text, clock = text[: time.start()] + text[time.end() :], _clock(time)
+    text = fold(text)
+    if (colon := text.find(":")) < 0:
+        return _parse_day(text)
+    time = _TIME.search(text, max(colon - 7, 0))
+    if time is None or int(time[1]) > 24:
+        return None, None
+    clock, (first, second) = _clock(time), _parse_day(text[: time.start()] + text[time.end() :])
+    return None if first is None else first + clock, None if second is None else second + clock
+
+
+@lru_cache(maxsize=2**15)  # times of day make every cell distinct, while the days repeat
+def _parse_day(text: str) -> tuple[int | None, int | None]:
     if numeric := _YEAR_LAST.fullmatch(text):
         first, mark, second, year = numeric.groups()
         if mark == "." and len(year) == 2 and len(text) < 8:  # a version, such as 1.2.10
             return None, None
-        return _moment(year, first, second, clock), _moment(year, second, first, clock)
+        return _midnight(year, first, second), _midnight(year, second, first)
     for pattern in _UNAMBIGUOUS:
         if found := pattern.fullmatch(text):
-            moment = _moment(found["y"], found["m"], found.groupdict().get("d", "1"), clock)
+            moment = _midnight(found["y"], found["m"], found.groupdict().get("d", "1"))
             return moment, moment
     return None, None
 
@@ -71,10 +78,10 @@ def _clock(time: re.Match[str]) -> int:
     return (minutes * 60 + int(second or 0)) * 1_000_000 + int(fraction[:6].ljust(6, "0"))
 
 
-def _moment(year: str, month: str, day: str, clock: int) -> int | None:
+def _midnight(year: str, month: str, day: str) -> int | None:
     century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # the POSIX rule
     try:
         ordinal = date(century + int(year), _MONTHS.get(month) or int(month), int(day)).toordinal()
     except ValueError:
         return None
-    return (ordinal - _EPOCH_DAY) * DAY + clock
+    return (ordinal - _EPOCH_DAY) * DAY

@@ -19,6 +19,8 @@ _DIGITS = {
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?"),
 }
 _BARE = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+_ONE_MARK = re.compile(r"(-?[0-9]{1,25})([.,])([0-9]{1,25})")  # the commonest case, worth a shortcut
+_FIRST_GROUP = re.compile(r"-?[1-9][0-9]{0,2}")
 _CLOCK = re.compile(r"(?:(\d{1,6}) days?,? )?(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)")
 
@@ -30,6 +32,10 @@ def parse_number(text: str) -> tuple[Number | None, Number | None]:
     """
     if len(text) < 30 and text.isascii() and text.isdigit():
         return int(text), int(text)
+    if bare := _ONE_MARK.fullmatch(text):
+        decimal = float(f"{bare[1]}.{bare[3]}")
+        grouped = int(bare[1] + bare[3]) if len(bare[3]) == 3 and _FIRST_GROUP.fullmatch(bare[1]) else None
+        return (decimal, grouped) if bare[2] == "." else (grouped, decimal)
     text = fold(text)
     if len(text) > 80:
         return None, None

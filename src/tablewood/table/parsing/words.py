@@ -63,7 +63,7 @@ def spell(value: Any) -> str | None:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, (date, time)):
-        return value.isoformat()
+        return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, timedelta):
         return spell(value.total_seconds())
     if isinstance(value, bytes):
