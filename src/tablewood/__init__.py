@@ -8,8 +8,11 @@ from tablewood.errors import TablewoodWarning as TablewoodWarning
 
 if TYPE_CHECKING:
     from tablewood.demo.sales import demo_table as demo_table
+    from tablewood.explain.dependence.asking import dependence as dependence
+    from tablewood.explain.dependence.interactions import interactions as interactions
     from tablewood.explain.evaluation import Evaluation as Evaluation
     from tablewood.explain.evaluation import evaluate as evaluate
+    from tablewood.explain.importance.asking import importance as importance
     from tablewood.models.classifier import ForestClassifier as ForestClassifier
     from tablewood.models.encoder import TableEncoder as TableEncoder
     from tablewood.models.loading import load as load
@@ -52,6 +55,9 @@ _HOMES = {
     "TreeClassifier": "models.single_tree",
     "OneRRegressor": "models.single_tree",
     "OneRClassifier": "models.single_tree",
+    "dependence": "explain.dependence.asking",
+    "interactions": "explain.dependence.interactions",
+    "importance": "explain.importance.asking",
     "Study": "workflow.study",
     "fit": "workflow.fitting",
 }

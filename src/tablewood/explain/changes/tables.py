@@ -1,0 +1,80 @@
+"""Changing the user's own table. A plain model gets the kind of table, and the types, that it was given."""
+
+import os
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.explain.subject import Subject
+from tablewood.models.trees import TreeModel
+from tablewood.table.frames import is_pandas
+from tablewood.table.names import find_column
+from tablewood.table.sources import as_columns, as_frame, has_no_names
+from tablewood.table.typed import TypedTable, read_table
+
+
+def opened(model: Any, X: Any) -> Any:
+    """X in memory. Our own models type a file's cells as they were fitted; for others it is typed here."""
+    if isinstance(X, (str, os.PathLike)):
+        model = model.model if isinstance(model, Subject) or hasattr(model, "scores") else model
+        return as_frame(X) if isinstance(model, TreeModel) and model.schema_ is not None else read_table(X)
+    return X.collect() if isinstance(X, pl.LazyFrame) else X
+
+
+def changeable(X: Any) -> Any:
+    """X as an array, a pandas frame or a Polars frame."""
+    if is_pandas(X) or isinstance(X, pl.DataFrame):
+        return X
+    if isinstance(X, TypedTable):
+        return X.frame
+    if has_no_names(X):
+        array = np.asarray(X)
+        return np.array(X, object) if array.dtype.kind == "U" and array is not X else array
+    return as_frame(X)
+
+
+def without_column(X: Any, name: str) -> Any:
+    table = changeable(X)
+    names = list(as_columns(table[:1]))
+    position = names.index(find_column(name, names))
+    kept = [index for index in range(len(names)) if index != position]
+    return table.iloc[:, kept] if is_pandas(table) else table[:, kept]
+
+
+def take_rows(table: Any, rows: np.ndarray) -> Any:
+    """A copy of some rows, or of some values of one column."""
+    return table.take(rows).reset_index(drop=True) if hasattr(table, "iloc") else table[rows]
+
+
+def column_at(table: Any, position: int) -> Any:
+    if isinstance(table, pl.DataFrame):
+        return table.to_series(position)
+    return table.iloc[:, position] if is_pandas(table) else table[:, position]
+
+
+def replace_column(table: Any, position: int, values: Any) -> Any:
+    """May change `table`, so give it a copy. The values are an array, or come from `column_at` and `take_rows`."""
+    if isinstance(table, pl.DataFrame):
+        return table.replace_column(position, pl.Series(table.columns[position], values, nan_to_null=True))
+    if is_pandas(table):
+        table.isetitem(position, values)
+        return table
+    table = table.astype(np.result_type(table, values), copy=False)
+    table[:, position] = values
+    return table
+
+
+def plain_outputs(subject: Subject, table: Any) -> np.ndarray:
+    """A plain model's predictions as trees would give them: (rows, outputs), with one output for two classes."""
+    return as_outputs(subject.predict(table))
+
+
+def as_outputs(predictions: np.ndarray) -> np.ndarray:
+    if predictions.ndim == 1:
+        return predictions[:, None]
+    return predictions[:, 1:] if predictions.shape[1] == 2 else predictions
+
+
+def count_outputs(subject: Subject) -> int:
+    return 1 if subject.classes is None or len(subject.classes) == 2 else len(subject.classes)

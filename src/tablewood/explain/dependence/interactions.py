@@ -1,0 +1,115 @@
+"""Which pairs of columns act together: those whose two-way dependence is not the sum of two curves."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.explain.changes.sampling import generator, rows_used, sample_rows, total_over, whole_number
+from tablewood.explain.changes.shuffles import Shuffles, column_units, draw_donors
+from tablewood.explain.changes.tables import opened
+from tablewood.explain.dependence.results import joint_counts
+from tablewood.explain.dependence.sweeps import Sweeps
+from tablewood.explain.result import Result
+from tablewood.explain.subject import as_subject
+from tablewood.explain.wording import count
+from tablewood.models.links import Scale
+from tablewood.table.names import find_column
+
+if TYPE_CHECKING:
+    from tablewood.plots.style import Axes
+
+PLAIN_ROWS = 100  # for a model that is known only by its predictions
+_UNITS = {"target": "the target's units", "log1p": "log units", "log": "log units"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Interactions(Result):
+    pairs: tuple[tuple[str, str], ...]  # the strongest first
+    strength: np.ndarray  # the typical size of what two curves leave unexplained, on `scale`
+    share: np.ndarray  # its square, over the variance of the pair's whole dependence
+    scale: Scale  # on which the model adds up
+    columns: tuple[str, ...]  # that were paired
+    rows: int
+    rows_given: int
+
+    def title(self) -> str:
+        return f"Strongest interactions, in {_UNITS.get(self.scale, self.scale)}"
+
+    def notes(self) -> list[str]:
+        return [f"Every pair of {count(len(self.columns), 'column')}, on {rows_used(self.rows, self.rows_given)}."]
+
+    def to_frame(self) -> pl.DataFrame:
+        first, second = ([pair[side] for pair in self.pairs] for side in range(2))
+        columns = {"first": first, "second": second, "strength": self.strength, "share": self.share}
+        return pl.DataFrame(columns, schema_overrides={"first": pl.String, "second": pl.String})
+
+    def plot(self, ax: Any = None, *, top: int = 12) -> "Axes":
+        from tablewood.plots.ranking import draw_ranking
+
+        shown = slice(whole_number("top", top, 1))
+        labels = [" and ".join(pair) for pair in self.pairs[shown]]
+        return draw_ranking(ax, labels, self.strength[shown], self.title(), "size of the joint effect", width=56)
+
+
+def interactions(
+    model: Any, X: Any, columns: Any = 12, *, points: int = 12, sample: int | None = None, random_state: Any = 0
+) -> Interactions:
+    """Rank the pairs of columns by how much the effect of one depends on the other.
+
+    Args:
+        columns: the names to pair, or how many to take of those that move the prediction most.
+        points: the size of each column's grid.
+        sample: the most rows to use. Tree models use them all by default, and others use 100.
+    """
+    X = opened(model, X)
+    subject, random, size = as_subject(model, X), generator(random_state), whole_number("points", points, 2)
+    sweeps = Sweeps(subject, X)
+    rows = sample_rows(sweeps.n_rows, PLAIN_ROWS if sample is subject.trees is None else sample, random)
+    if isinstance(columns, (list, tuple)):
+        names = list(dict.fromkeys(find_column(name, sweeps.columns) for name in columns))
+        if len(names) < 2:
+            raise TablewoodError(f"columns={columns!r} makes no pair. Name two columns or more, or give a number.")
+    else:
+        names = _most_moving(sweeps, rows, whole_number("columns", columns, 2), random)
+    found = [
+        (_beyond_sum(sweeps.average(pair, rows, raw=True)[0], joint_counts(*pair)), (pair[0].column, pair[1].column))
+        for pair in combinations(sweeps.grids(names, size), 2)
+    ]
+    found.sort(key=lambda item: -item[0][0])
+    strength, share = np.array([measures for measures, _ in found]).reshape(-1, 2).T
+    pairs = tuple(pair for _, pair in found)
+    return Interactions(pairs, strength, share, subject.scale, tuple(names), len(rows), sweeps.n_rows)
+
+
+def _most_moving(sweeps: Sweeps, rows: np.ndarray, most: int, random: np.random.Generator) -> list[str]:
+    """Shuffling finds a column that acts only together with another, whose own curve is flat."""
+    units = column_units(sweeps.subject, sweeps.X)
+    donors = draw_donors(len(rows), 1 if len(rows) > 1_000 else 5, random)
+    shuffles = Shuffles(sweeps.subject, sweeps.X, sweeps.matrix, rows, donors)
+
+    def squares(part: slice) -> np.ndarray:
+        own, changed = shuffles.outputs(units, part)
+        return np.square(changed - own[:, None]).sum(axis=(1, 2, 3))
+
+    moved = total_over(squares, shuffles.parts(len(units)), shuffles.threads)
+    return [units[index].name for index in np.argsort(-moved, kind="stable")[:most] if moved[index] > 0]
+
+
+def _beyond_sum(surface: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
+    """What the best sum of two curves leaves of a surface (outputs, points, points): its size, and its share.
+
+    Cells weigh as their rows do. Otherwise two columns that say the same would seem to interact, through the
+    combinations that never occur.
+    """
+    first, second = np.nonzero(counts)
+    weights = counts[first, second] / max(counts.sum(), 1)
+    values = surface[:, first, second].T
+    values = (values - weights @ values) * np.sqrt(weights)[:, None]
+    curves = np.hstack([np.eye(counts.shape[0])[first], np.eye(counts.shape[1])[second]]) * np.sqrt(weights)[:, None]
+    left, whole = np.square(values - curves @ np.linalg.lstsq(curves, values)[0]).sum(), np.square(values).sum()
+    is_rounding = left <= (1e-12 * np.abs(surface).max()) ** 2
+    return (0.0, 0.0) if is_rounding else (float(np.sqrt(left)), float(left / whole))

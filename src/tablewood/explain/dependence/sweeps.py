@@ -1,0 +1,153 @@
+"""The model's outputs for some rows at every point of one grid, or of two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.engine.detour.lists import even_blocks
+from tablewood.engine.detour.sweep import Axis, sweep
+from tablewood.engine.predict import mean_of_leaves
+from tablewood.engine.threads import blocks
+from tablewood.errors import TablewoodError
+from tablewood.explain.changes.formulas import Formulas, derived_columns
+from tablewood.explain.changes.sampling import CELLS, total_over
+from tablewood.explain.changes.tables import (
+    as_outputs,
+    changeable,
+    column_at,
+    count_outputs,
+    plain_outputs,
+    replace_column,
+    take_rows,
+)
+from tablewood.explain.dependence.grid import Grid, make_grid
+from tablewood.explain.schema_columns import SchemaColumns
+from tablewood.explain.subject import Subject
+from tablewood.table.column import Column
+from tablewood.table.parsing.words import show
+
+_MOST_ROWS = 1 << 15  # long lists of rows are fast, but a task must stay short
+
+
+@dataclass(frozen=True, eq=False)
+class _Swept:
+    """A grid as the trees take it."""
+
+    column: str
+    axis: Axis
+    points: Column | None  # where a derived feature reads the column
+
+
+class Sweeps:
+    """One model and one table, read once for any number of grids."""
+
+    def __init__(self, subject: Subject, X: Any) -> None:
+        self.subject, self.derived = subject, derived_columns(subject)
+        self.X = changeable(X) if subject.trees is None else X
+        self.matrix = None if subject.trees is None else subject.matrix(X)
+        self.n_rows = len(self.X if self.matrix is None else self.matrix)
+        self.columns = [*subject.columns(self.X), *self.derived]
+        self.n_outputs = count_outputs(subject)
+        self._formulas = Formulas(subject, X)
+
+    def grids(self, columns: Sequence[str], size: int, given: Sequence[Any] = ()) -> list[Grid]:
+        read = [name for name in columns if name not in self.derived]
+        values = dict(zip(read, self.subject.values_of(self.X, read), strict=True)) if read else {}
+        if self.matrix is not None:
+            values |= {name: pl.Series(name, self.matrix[:, self.derived[name]]) for name in {*columns} - {*read}}
+        encoders = self.subject.reader.schema.encoders if isinstance(self.subject.reader, SchemaColumns) else ()
+        orders = {encoder.name: getattr(encoder, "labels", ()) for encoder in encoders}
+        pairs = zip(columns, given or [None] * len(columns), strict=True)
+        return [make_grid(values[name], size, points, orders.get(name, ())) for name, points in pairs]
+
+    def average(
+        self, grids: Sequence[Grid], rows: np.ndarray, raw: bool = False, kept: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean over the rows, of shape (outputs, *points), and the lines (outputs, *points, kept).
+
+        `kept` lists, in order, the positions in `rows` whose lines are wanted. `raw` stays on the trees' scale.
+        """
+        shape, finished = (self.n_outputs, *(len(grid.points) for grid in grids)), raw or self.subject.is_linear
+        lines = np.empty((*shape, 0 if kept is None else len(kept)))
+        if self.matrix is None:
+            outputs = partial(self._predict, grids)
+            parts = blocks(len(rows), max(1, CELLS // max(prod(shape), self.X.shape[1])))
+        else:
+            summed = finished and kept is None
+            outputs = partial(self._walk, [self._swept(grid) for grid in grids], summed)
+            per_row = max(self.matrix.shape[1], 1 if summed else 2 * prod(shape))
+            parts = even_blocks(len(rows), min(_MOST_ROWS, CELLS // per_row))
+
+        def total(part: slice) -> np.ndarray:
+            values = outputs(rows[part])
+            if not finished:
+                flat = self.subject.finish(values.reshape(len(values), -1).T)
+                values = as_outputs(flat).T.reshape(values.shape)
+            if kept is not None:
+                first, end = np.searchsorted(kept, [part.start, part.stop])
+                lines[..., first:end] = values if len(kept) == len(rows) else values[..., kept[first:end] - part.start]
+            return values.sum(axis=-1)
+
+        average = total_over(total, parts, 1 if self.matrix is None else self.subject.threads) / len(rows)
+        if self.subject.classes is not None and not raw:  # running sums may end a rounding error outside
+            return average.clip(0, 1), lines.clip(0, 1, out=lines)
+        return average, lines
+
+    def _swept(self, grid: Grid) -> _Swept:
+        name = grid.column
+        if name in self.derived:
+            return _Swept(name, Axis(np.array([self.derived[name]]), grid.points.to_numpy()[:, None]), None)
+        values = self.subject.encode_column(name, grid.points)
+        axis = Axis(np.array(self.subject.column_features[name][: values.shape[1]], np.intp), values)
+        is_input = name in self._formulas.columns
+        return _Swept(name, axis, self._formulas.read(grid.points.to_frame(), [name])[name] if is_input else None)
+
+    def _walk(self, swept: list[_Swept], summed: bool, rows: np.ndarray) -> np.ndarray:
+        """A derived feature differs from row to row at one point, so its inputs are set a point at a time."""
+        trees = self.subject.trees
+        assert trees is not None and self.matrix is not None  # noqa: PT018
+        block = self.matrix[rows]
+        pinned = {place: one for place, one in enumerate(swept) if one.points is not None}
+        free = [one.axis for one in swept if one.points is None]
+        if not pinned:
+            return sweep(trees, block, free, summed)
+        values = np.empty((self.n_outputs, *(len(one.axis.values) for one in swept), 1 if summed else len(rows)))
+        inputs = {name: column.take(rows) for name, column in self._formulas.columns.items()}
+        for points in np.ndindex(*(len(one.axis.values) for one in pinned.values())):
+            cell: list[Any] = [slice(None)] * len(swept)
+            for (place, one), point in zip(pinned.items(), points, strict=True):
+                assert one.points is not None
+                block[:, one.axis.features], cell[place] = one.axis.values[point], point
+                inputs[one.column] = one.points.take(np.full(len(rows), point))
+            self._formulas.recompute(block, [one.column for one in pinned.values()], inputs.__getitem__)
+            found = sweep(trees, block, free, summed) if free else mean_of_leaves(trees, block, 1).T
+            values[:, *cell] = found.sum(axis=-1, keepdims=True) if summed else found
+        return values
+
+    def _predict(self, grids: Sequence[Grid], rows: np.ndarray) -> np.ndarray:
+        """A plain model is given the rows once for each point, as many points to a call as memory allows."""
+        shape = [len(grid.points) for grid in grids]
+        cells, values = np.indices(shape).reshape(len(grids), -1), []
+        points = {self.columns.index(grid.column): self._as_given(grid) for grid in grids}
+        for part in blocks(prod(shape), max(1, CELLS // (len(rows) * self.X.shape[1]))):
+            table = take_rows(self.X, np.tile(rows, part.stop - part.start))
+            for (position, column), chosen in zip(points.items(), cells[:, part], strict=True):
+                table = replace_column(table, position, take_rows(column, np.repeat(chosen, len(rows))))
+            values.append(plain_outputs(self.subject, table))
+        return np.concatenate(values).T.reshape(-1, *shape, len(rows))
+
+    def _as_given(self, grid: Grid) -> Any:
+        """The points in the table's own type."""
+        if (grid.examples >= 0).all():
+            return take_rows(column_at(self.X, self.columns.index(grid.column)), grid.examples)
+        if grid.points.dtype.is_numeric():
+            return grid.points.to_numpy()
+        raise TablewoodError(
+            f"Column {grid.column!r} never holds {show(grid.points.filter(grid.examples < 0).to_list())}. For a model "
+            "known only by predict(), choose dates and levels that occur in X."
+        )

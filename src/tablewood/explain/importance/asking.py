@@ -1,0 +1,179 @@
+"""tw.importance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.explain.changes.sampling import generator, whole_number
+from tablewood.explain.changes.shuffles import Shuffles, Unit, draw_donors
+from tablewood.explain.changes.tables import opened, without_column
+from tablewood.explain.evaluation import read_target
+from tablewood.explain.importance import credited, dropping, permutation
+from tablewood.explain.importance.labelled import Labelled, choose_labelled
+from tablewood.explain.importance.losses import Losses, Measured
+from tablewood.explain.importance.result import Importance, noise_floor
+from tablewood.explain.importance.units import choose_units
+from tablewood.explain.subject import Subject, as_subject
+from tablewood.explain.wording import count, figure
+from tablewood.models.metrics import find_metric
+from tablewood.models.own_rows import own_training_rows
+from tablewood.table.names import find_column
+from tablewood.table.sources import as_frame
+
+PLAIN_ROWS = 10_000  # for a model that is known only by its predictions
+_OPTIONS = {  # that only some methods can honour
+    "permutation": {"metric", "parts", "levels", "sample", "sample_weight"},
+    "drop": {"metric", "parts", "train", "sample", "sample_weight"},
+    "impurity": {"parts"},
+    "shap": {"sample"},
+}
+
+
+def importance(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    method: str = "permutation",
+    *,
+    metric: str | None = None,
+    repeats: int = 5,
+    groups: Any = None,
+    parts: Any = False,
+    levels: str | None = None,
+    train: tuple[Any, Any] | None = None,
+    sample: int | None = None,
+    sample_weight: Any = None,
+    random_state: Any = 0,
+) -> Importance:
+    """Rank the original columns by how much the model relies on them.
+
+    Args:
+        y: the labels, or the name of their column in X; by default, the column that the model was fitted to.
+        method: "permutation" and "drop" measure how much worse the model scores with a column shuffled, or when
+            fitted again without it. "impurity" and "shap" need no labels, and "impurity" no rows.
+        groups: columns that are changed together, as a dict from a name to a list, or a list of lists.
+        parts: True ranks the parts of dates, and derived columns, one by one; names open those columns.
+        levels: a column whose levels are ranked, in place of the columns.
+        train: for "drop", the pair (X, y) on which to fit again. Without it, X is both learned from and scored.
+        sample: the most rows to use. Tree models use them all by default, and others use 10,000.
+    """
+    options = {"metric": metric, "parts": parts or None, "levels": levels, "train": train, "sample": sample}
+    _check_options(method, options | {"sample_weight": sample_weight}, X, groups)
+    X, random = opened(model, X), generator(random_state)
+    if isinstance(y, str):
+        y, X = read_target(as_frame(X), y), without_column(X, y)
+    subject = as_subject(model, X)
+    if method in ("impurity", "shap"):
+        subject.require_trees(f'method="{method}"')
+    units = choose_units(subject, X, groups, parts)
+    if method == "impurity":
+        return _credited(units, method, credited.by_impurity(subject, units), "share of the fall in impurity", None)
+    if method == "shap":
+        return _credited(units, method, *credited.by_shap(subject, X, units, sample, random))
+
+    if y is None and subject.target_name is None:
+        raise TablewoodError(f'method="{method}" scores the model against labels. Give y, or use method="shap".')
+    y = read_target(as_frame(X), str(subject.target_name)) if y is None else y
+    sample = PLAIN_ROWS if sample is subject.trees is None else sample
+    request = _Request(subject, X, y, metric, sample_weight, sample, random)
+    if method == "drop":
+        return _dropped(request, groups, parts, train)
+    return _permuted(request, units, levels, whole_number("repeats", repeats, 1))
+
+
+def _check_options(method: str, options: dict[str, Any], X: Any, groups: Any) -> None:
+    if not isinstance(method, str) or method not in _OPTIONS:
+        raise TablewoodError(f"There is no method {method!r:.40}. Choose one of: {', '.join(_OPTIONS)}.")
+    for name in (name for name, value in options.items() if value is not None and name not in _OPTIONS[method]):
+        able = " or ".join(f'"{other}"' for other, names in _OPTIONS.items() if name in names)
+        raise TablewoodError(f'{name}= does not go with method="{method}". Leave it out, or choose {able}.')
+    if options["levels"] is not None and (options["parts"] or groups is not None):
+        raise TablewoodError("levels= ranks the levels of one column. Leave out groups= and parts=.")
+    if options["train"] is not None and not (
+        isinstance(options["train"], (tuple, list)) and len(options["train"]) == 2
+    ):
+        raise TablewoodError("train= takes the pair (X_train, y_train).")
+    if X is None and method != "impurity":
+        raise TablewoodError(f'method="{method}" needs rows. Give X, or use method="impurity".')
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    subject: Subject
+    X: Any
+    y: Any
+    metric: str | None
+    sample_weight: Any
+    sample: int | None
+    random: np.random.Generator
+
+    def rows(self, subject: Subject, out_of_bag: bool = True) -> tuple[Labelled, Losses]:
+        name = self.metric or getattr(self.subject.model, "metric_", None)
+        metric = find_metric(name, "regression" if subject.classes is None else "classification")
+        own = own_training_rows(subject.model, self.X, self.y, self.sample_weight) if out_of_bag else None
+        labelled = choose_labelled(subject, own, self.X, self.y, self.sample_weight, self.sample, self.random)
+        return labelled, Losses(metric, labelled.truth, labelled.weights)
+
+
+def _permuted(request: _Request, units: list[Unit], levels: str | None, repeats: int) -> Importance:
+    subject, (labelled, losses) = request.subject, request.rows(request.subject)
+    donors = draw_donors(len(labelled.rows), repeats, request.random)
+    shuffles = Shuffles(subject, request.X, labelled.matrix, labelled.rows, donors, labelled.own)
+    names = [unit.name for unit in units]
+    if levels is None:
+        measured = permutation.by_unit(shuffles, losses, units)
+    else:
+        unit = units[names.index(find_column(levels, names))]
+        values = subject.values(request.X, unit.name)[labelled.positions]
+        distinct = values.unique().sort(nulls_last=True)
+        codes = values.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64).to_numpy()
+        names = [f"{unit.name} is missing" if level is None else f"{unit.name} = {level}" for level in distinct]
+        measured = permutation.by_level(shuffles, losses, unit, codes)
+    return _scored(names, "permutation", measured, labelled, losses, f"The mean of {count(repeats, 'shuffle')}.")
+
+
+def _dropped(request: _Request, groups: Any, parts: Any, train: tuple[Any, Any] | None) -> Importance:
+    subject, X, y = request.subject, request.X, request.y
+    labelled, losses = request.rows(subject, out_of_bag=train is None)
+    if train is None and labelled.own is None and dropping.is_bagged(subject.model):
+        subject = as_subject(dropping.fit_again(subject.model, X, y, request.sample_weight), X)
+        labelled, losses = request.rows(subject)
+    if labelled.own is not None:
+        refit, how = dropping.out_of_bag(subject, labelled, y), "Each forest was grown again on these rows."
+    else:
+        refit = dropping.held_out(subject, X, labelled, train and (opened(subject, train[0]), train[1]), request.random)
+        how = "Copies were fitted on train=." if train else f"Copies were cross-validated in {dropping.FOLDS} folds."
+    units = choose_units(subject, X, groups, parts)
+    measured = dropping.by_dropping(refit, losses, units)
+    return _scored([unit.name for unit in units], "drop", measured, labelled, losses, how)
+
+
+def _scored(names: list[str], method: str, found: Measured, labelled: Labelled, losses: Losses, how: str) -> Importance:
+    metric = losses.metric
+    return Importance(
+        *_ranked(names, found),
+        noise_floor(found.values, found.errors),
+        method,
+        f"{'fall' if metric.higher_is_better else 'rise'} in {metric.name} from {figure(found.score)}",
+        f"{labelled.describe()} {how}",
+        len(labelled.rows),
+        labelled.own is not None,
+        metric.name,
+        found.score,
+    )
+
+
+def _credited(
+    units: list[Unit], method: str, found: Measured, measure: str, rows: tuple[int, str] | None
+) -> Importance:
+    used, basis = rows or (0, "Read from the trees, so it describes their training rows.")
+    return Importance(*_ranked([unit.name for unit in units], found), None, method, measure, basis, used)
+
+
+def _ranked(names: Sequence[str], found: Measured) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
+    order = np.argsort(-found.values, kind="stable")
+    return tuple(names[index] for index in order), found.values[order], found.errors[order]

@@ -1,0 +1,141 @@
+"""How much worse the model scores once it is fitted again without a column. No refit is scored on its own rows."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from tablewood.engine.bags import bagging
+from tablewood.engine.grow.forest import grow_forest
+from tablewood.engine.predict import mean_of_leaves
+from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.explain.changes.shuffles import Unit
+from tablewood.explain.changes.tables import as_outputs, changeable, column_at, replace_column, take_rows
+from tablewood.explain.importance.labelled import Labelled, read_truth
+from tablewood.explain.importance.losses import Losses, Measured, tally
+from tablewood.explain.subject import Subject, as_subject
+from tablewood.models.forest import Forest
+from tablewood.models.settings import settle, thread_count
+from tablewood.table.frames import from_values
+from tablewood.table.names import find_column
+from tablewood.table.sources import as_columns, has_no_names
+
+FOLDS = 3
+Refit = Callable[[Unit | None], np.ndarray]  # without a unit: the outputs for the scored rows
+
+
+def is_bagged(model: Any) -> bool:
+    return isinstance(model, Forest) and getattr(model, "bootstrap", False)
+
+
+def fit_again(model: Any, X: Any, y: Any, weights: np.ndarray | None) -> Any:
+    """A copy with the same settings. Its seed is fixed, so that refits differ only by their columns."""
+    if not hasattr(model, "get_params") or not hasattr(model, "fit"):
+        raise TablewoodError(
+            f'method="drop" fits copies of the model, which a {type(model).__name__} does not allow. Give a model '
+            'with scikit-learn\'s fit() and get_params(), or use method="permutation".'
+        )
+    copy = clone(model)
+    copy.set_params(
+        **{key: 0 for key, value in copy.get_params().items() if key.endswith("random_state") and value is None}
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", TablewoodWarning)  # the first fit has given these notices
+        return copy.fit(X, y) if weights is None else copy.fit(X, y, sample_weight=weights)
+
+
+def by_dropping(refit: Refit, losses: Losses, units: Sequence[Unit]) -> Measured:
+    base = losses.of(refit(None)[:, None])
+    return losses.measure(np.vstack([tally(base, losses.of(refit(unit)[None, :, None])) for unit in units]))
+
+
+def out_of_bag(subject: Subject, labelled: Labelled, y: Any) -> Refit:
+    """The forest is grown again on its own matrix and from its own bags, so each row keeps its trees."""
+    own, model = labelled.own, subject.model
+    assert own is not None
+    truth = read_truth(subject, y)[0][own.used]
+
+    def refit(unit: Unit | None) -> np.ndarray:
+        trees, matrix = model.ensemble_, own.matrix
+        if unit is not None and unit.features:
+            _check_some_left(matrix.shape[1] - len(unit.features), unit)
+            matrix = np.delete(matrix, unit.features, axis=1)
+            trees = _regrow(model, matrix, truth, own.weights)
+        return as_outputs(subject.finish(mean_of_leaves(trees, matrix, subject.threads, own.wanted)[labelled.rows]))
+
+    return refit
+
+
+def _regrow(model: Any, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray | None) -> Any:
+    settings = model._settings()
+    if isinstance(settings.get("max_features"), int | np.integer):
+        settings["max_features"] = min(settings["max_features"], matrix.shape[1])
+    _, _, rules = settle(settings, len(matrix), matrix.shape[1], getattr(model, "n_classes_", 0))
+    values = np.log1p(truth) if getattr(model, "log_target_", False) else truth.astype(np.float64)
+    plan = bagging(len(matrix), model.record_.draws, weights)
+    return grow_forest(matrix, values, rules, plan, model.tree_seeds_, thread_count(model.n_jobs))
+
+
+def held_out(
+    subject: Subject, X: Any, labelled: Labelled, train: tuple[Any, Any] | None, random: np.random.Generator
+) -> Refit:
+    """Copies are fitted on `train`, or else on the other folds of the scored rows.
+
+    A dropped column is made constant, since a pipeline may ask for it by name.
+    """
+    scored, truth = take_rows(changeable(X), labelled.positions), labelled.truth
+    if train is None:
+        folds = np.empty(len(truth), np.intp)
+        order = np.lexsort([random.random(len(truth)), *([] if subject.classes is None else [truth])])
+        folds[order] = np.arange(len(truth)) % FOLDS
+        source, known, weights = scored, truth, labelled.weights
+        splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+    else:
+        source, (known, has_label), weights = changeable(train[0]), read_truth(subject, train[1]), None
+        if len(source) != len(known):
+            raise TablewoodError(f"train= has {len(known):,} labels for {len(source):,} rows; give one each.")
+        splits = [(np.flatnonzero(has_label), np.arange(len(truth)))]
+    labels = known if subject.classes is None else np.asarray(subject.classes)[known]
+
+    columns = subject.columns(X)
+
+    def refit(unit: Unit | None) -> np.ndarray:
+        dropped: tuple[str, ...] = ()
+        if unit is not None:
+            if not unit.columns:
+                raise TablewoodError('With method="drop", parts= needs a bagged forest of ours, and no train=.')
+            _check_some_left(len(columns) - len(unit.columns), unit)
+            dropped = unit.columns
+        predictions = np.zeros((len(truth), 1 if subject.classes is None else len(subject.classes)))
+        for fitted, tested in splits:
+            learned, asked = _made_constant([take_rows(source, fitted), take_rows(scored, tested)], dropped, columns)
+            copy = fit_again(subject.model, learned, labels[fitted], None if weights is None else weights[fitted])
+            outputs = [0] if subject.classes is None else read_truth(subject, copy.classes_)[0]  # a fold may lack one
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", TablewoodWarning)  # so may it lack a level
+                predictions[np.ix_(tested, outputs)] = as_subject(copy).predict(asked).reshape(len(tested), -1)
+        return as_outputs(predictions)
+
+    return refit
+
+
+def _made_constant(tables: list[Any], dropped: Sequence[str], columns: list[str]) -> list[Any]:
+    """In every table, each dropped column holds the first value that it has in the first table."""
+    given = [columns if has_no_names(table) else list(as_columns(table[:1])) for table in tables]
+    for name in dropped:
+        positions = [names.index(find_column(name, names)) for names in given]
+        column = column_at(tables[0], positions[0])
+        row = pl.Series(from_values(column), nan_to_null=True).is_not_null().arg_max() or 0
+        tables = [
+            replace_column(table, position, take_rows(column, np.full(len(table), row)))
+            for table, position in zip(tables, positions, strict=True)
+        ]
+    return tables
+
+
+def _check_some_left(left: int, unit: Unit) -> None:
+    if not left:
+        raise TablewoodError(f'Without {unit.name!r} there is nothing to learn from. Use method="permutation".')

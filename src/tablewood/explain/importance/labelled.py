@@ -1,0 +1,75 @@
+"""The rows on which a model is scored: those with a label and some weight, out of bag where that is possible."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tablewood.errors import TablewoodError
+from tablewood.explain.changes.sampling import rows_used, sample_rows
+from tablewood.explain.changes.tables import changeable
+from tablewood.explain.subject import Subject
+from tablewood.explain.wording import count
+from tablewood.models.inputs import read_weights
+from tablewood.models.own_rows import OwnRows
+from tablewood.table.target import match_labels, read_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    matrix: np.ndarray | None  # None for a plain model
+    own: OwnRows | None
+    rows: np.ndarray  # among the matrix's
+    positions: np.ndarray  # of the same rows in X
+    truth: np.ndarray
+    weights: np.ndarray | None
+    usable: int  # before sampling
+    given: int
+
+    def describe(self) -> str:
+        used = rows_used(len(self.rows), self.usable, "training row" if self.own else "row")
+        how = ", each by the trees that did not learn from it (out of bag)" if self.own else ""
+        if self.usable == self.given:
+            return f"Scored on {used}{how}."
+        why = "no label, no weight or no such tree" if self.own else "no label or no weight"
+        return f"Scored on {used}{how}. Left out: {count(self.given - self.usable, 'row')} with {why}."
+
+
+def read_truth(subject: Subject, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Numbers or class codes, and which rows have one."""
+    name = subject.target_name or "y"
+    if subject.classes is not None:
+        codes = match_labels(y, subject.classes, name)
+        return codes, codes >= 0
+    if np.isinf(numbers := read_numbers(y, name)).any():
+        raise TablewoodError("The target has infinite values, which no metric can score. Correct or empty them.")
+    return numbers, ~np.isnan(numbers)
+
+
+def choose_labelled(
+    subject: Subject,
+    own: OwnRows | None,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    sample: int | None,
+    random: np.random.Generator,
+) -> Labelled:
+    truth, usable = read_truth(subject, y)
+    matrix = own.matrix if own else None if subject.trees is None else subject.matrix(X)
+    if own is None and (n_rows := len(changeable(X) if matrix is None else matrix)) != len(truth):
+        raise TablewoodError(f"There are {count(len(truth), 'label')} for {count(n_rows, 'row')}; give one each.")
+    weights = None if sample_weight is None else read_weights(sample_weight, len(truth))
+    if weights is not None:
+        usable &= weights > 0
+    if own is not None:
+        has_tree = np.unpackbits(np.bitwise_or.reduce(own.wanted), count=len(own.used), bitorder="little")
+        usable = usable[own.used] & (has_tree > 0)
+    if len(rows := np.flatnonzero(usable)) < 2:
+        raise TablewoodError(
+            f"Importance needs two rows or more to score, and {len(rows)} has a label. Give more rows."
+        )
+    chosen = rows[sample_rows(len(rows), sample, random)]
+    positions = own.used[chosen] if own else chosen
+    weights = None if weights is None else weights[positions]
+    return Labelled(matrix, own, chosen, positions, truth[positions], weights, len(rows), len(truth))

@@ -1,0 +1,106 @@
+"""A metric as the mean of a loss for each row. Blocks of rows then add up, and their spread gives the error."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tablewood.errors import TablewoodError
+from tablewood.models.metrics import Metric, _log1p
+
+_TINY = np.finfo(np.float64).eps
+_ROOTED = ("rmse", "rmsle")
+
+
+class Measured(NamedTuple):
+    values: np.ndarray
+    errors: np.ndarray
+    score: float = np.nan
+
+
+class Losses:
+    """The losses of one set of labelled rows. For r2, accuracy and auc, their mean is one less the metric."""
+
+    def __init__(self, metric: Metric, truth: np.ndarray, weights: np.ndarray | None) -> None:
+        self.metric, self.truth = metric, truth
+        self.weights = None if weights is None else weights / weights.mean()
+        if metric.name in ("r2", "auc") and truth.min() == truth.max():
+            raise TablewoodError(
+                f"The metric {metric.name} is undefined here, since every row has the same target. "
+                "Add rows, or choose another metric."
+            )
+        self._unit = float(np.cov(truth, ddof=0, aweights=weights)) if metric.name == "r2" else 1.0
+
+    @property
+    def needs_all_rows(self) -> bool:
+        return self.metric.name == "auc"
+
+    def of(self, outputs: np.ndarray, part: slice = slice(None)) -> np.ndarray:
+        """Predictions of shape (..., rows, repeats, outputs) give weighted losses of shape (..., rows, repeats)."""
+        if not np.isfinite(outputs.sum()):
+            raise TablewoodError("The model predicts NaN or infinity for some rows, which cannot be scored.")
+        losses = self._unweighted(outputs, self.truth[part, None])
+        return losses if self.weights is None else losses * self.weights[part, None]
+
+    def _unweighted(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        name, first, is_one = self.metric.name, outputs[..., 0], outputs.shape[-1] == 1
+        if name == "auc":
+            by_repeat = np.moveaxis(outputs, -2, -3)
+            found = [self._misorder(one) for one in by_repeat.reshape(-1, *by_repeat.shape[-2:])]
+            return np.reshape(found, by_repeat.shape[:-1]).swapaxes(-1, -2)
+        if name == "accuracy":
+            return ((first > 0.5 if is_one else outputs.argmax(axis=-1)) != truth).astype(np.float64)
+        if name == "log_loss":
+            given = np.abs(first - (1.0 - truth)) if is_one else _of_true_class(outputs, truth)
+            return np.negative(np.log(given.clip(_TINY, 1 - _TINY, out=given), out=given), out=given)
+        misses = _log1p(first, "predictions") - _log1p(truth, "target") if name == "rmsle" else first - truth
+        return np.abs(misses) if name == "mae" else np.square(misses, out=misses) / self._unit
+
+    def _misorder(self, probabilities: np.ndarray) -> np.ndarray:
+        """One less the area under the ROC curve, plus each row's influence on it, by DeLong's method."""
+        weights = np.ones(len(self.truth)) if self.weights is None else self.weights
+        classes = [1] if probabilities.shape[1] == 1 else np.unique(self.truth).tolist()
+        losses = np.zeros(len(weights))
+        for code in classes:
+            scores = probabilities[:, min(code, probabilities.shape[1] - 1)]
+            ranks, positive = np.unique(scores.round(12), return_inverse=True)[1], self.truth == code
+            sides = [np.bincount(ranks, weights * side) for side in (~positive, positive)]
+            below = [((np.cumsum(side) - side / 2) / side.sum())[ranks] for side in sides]
+            wrong = np.where(positive, 1 - below[0], below[1])
+            mean, share = np.average(wrong, weights=weights), np.average(positive, weights=weights)
+            losses += mean + (wrong - mean) / np.where(positive, share, 1 - share)
+        return losses / len(classes)
+
+    def measure(self, sums: np.ndarray) -> Measured:
+        """The worsening of the metric, and its standard error over rows, from `tally` summed over all of them."""
+        n_rows = len(self.truth)
+        *rises, squares, products, base, base_squares = sums.T / n_rows
+        rise, spread = np.mean(rises, axis=0), base_squares - base**2
+        before, values, slope, shift = base, rise, np.ones_like(base), np.zeros_like(base)
+        if self.metric.name in _ROOTED:  # to first order, the change in a root is linear in both means
+            before = np.sqrt(base)
+            values = (np.sqrt(np.maximum(base + np.array(rises), 0)) - before).mean(axis=0)
+            slope = 0.5 / np.where(before + values > 0, before + values, np.inf)
+            shift = slope - 0.5 / np.where(before > 0, before, np.inf)
+        variance = slope**2 * (squares - rise**2) + 2 * slope * shift * (products - rise * base) + shift**2 * spread
+        score = float(1 - before[0] if self.metric.higher_is_better else before[0])
+        return Measured(values, np.sqrt(np.maximum(variance, 0) / max(n_rows - 1, 1)), score)
+
+
+def _of_true_class(outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(outputs, truth.reshape((1,) * (outputs.ndim - 3) + (-1, 1, 1)), axis=-1)[..., 0]
+
+
+def tally(base: np.ndarray, changed: np.ndarray) -> np.ndarray:
+    """Sums over a block of rows, from its losses as they are (rows, 1) and as changed (units, rows, repeats)."""
+    rises = changed - base
+    by_row = np.einsum("urk->ur", rises) / rises.shape[2]
+    by_repeat = np.stack([rises[:, :, repeat].sum(axis=1) for repeat in range(rises.shape[2])], axis=1)
+    return stack_sums(by_repeat, np.einsum("ur,ur->u", by_row, by_row), np.einsum("ur,r->u", by_row, base[:, 0]), base)
+
+
+def stack_sums(by_repeat: np.ndarray, squares: np.ndarray, products: np.ndarray, base: np.ndarray) -> np.ndarray:
+    """Per unit: the rise in loss of each repeat; the squares of the rows' mean rises, and their products with the
+    base losses; the base losses and their squares.
+    """
+    totals = np.broadcast_to([base.sum(), np.square(base).sum()], (len(squares), 2))
+    return np.column_stack([by_repeat, squares, products, totals])

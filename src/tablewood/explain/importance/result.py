@@ -1,0 +1,71 @@
+"""What tw.importance returns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+
+from tablewood.explain.changes.sampling import whole_number
+from tablewood.explain.result import Result
+from tablewood.explain.wording import figure
+
+if TYPE_CHECKING:
+    from tablewood.plots.style import Axes
+
+FALSE_ALARMS = 0.01  # the chance that any useless column of a table is taken for a real one
+_TITLES = {
+    "permutation": "Permutation importance",
+    "drop": "Drop-column importance",
+    "impurity": "Impurity importance",
+    "shap": "SHAP importance",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Importance(Result):
+    columns: tuple[str, ...]  # or groups, parts or levels; the most important first
+    values: np.ndarray
+    errors: np.ndarray  # standard errors
+    noise_floor: float | None  # None for impurity and SHAP, which credit noise that the model has fitted
+    method: str
+    measure: str  # what the values are, in words
+    basis: str  # the rows behind them, as a sentence
+    rows: int
+    out_of_bag: bool = False
+    metric: str | None = None
+    score: float | None = None  # with nothing shuffled or dropped
+
+    def title(self) -> str:
+        return f"{_TITLES[self.method]}: {self.measure}"
+
+    def notes(self) -> list[str]:
+        if self.noise_floor is None:
+            return [self.basis, "This method also credits noise that the model has fitted; permutation does not."]
+        above = f"{(self.values > self.noise_floor).sum():,} of {len(self.values):,} are above it"
+        return [self.basis, f"The noise floor is {figure(self.noise_floor)}; {above}."]
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame({"column": list(self.columns), "importance": self.values, "error": self.errors})
+
+    def plot(self, ax: Any = None, *, top: int = 20) -> "Axes":
+        """Bars for the first `top`, with one standard error on each side, and the noise floor."""
+        from tablewood.plots.ranking import draw_ranking
+
+        shown = slice(whole_number("top", top, 1))
+        title = _TITLES[self.method] + (
+            f": the first {top} of {len(self.columns):,}" if top < len(self.columns) else ""
+        )
+        measure = self.measure + (", out of bag" if self.out_of_bag else "")
+        labels, values = self.columns[shown], self.values[shown]
+        return draw_ranking(ax, labels, values, title, measure, self.errors[shown], self.noise_floor)
+
+
+def noise_floor(values: np.ndarray, errors: np.ndarray) -> float:
+    """The top of the highest error bar among the values that chance could explain.
+
+    On rows that the model has not seen, a useless column has an expected importance of zero.
+    """
+    by_chance = values <= -ndtri(FALSE_ALARMS / len(values)) * errors
+    return float((np.abs(values) + errors)[by_chance].max(initial=0))
