@@ -1,14 +1,16 @@
 """Numbers become ranks once, before any tree grows. Rank 0 is a gap; a column's distinct values are 1, 2, 3..."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from tablewood.engine.jit import at, inlined, kernel
-from tablewood.engine.threads import blocks, run_all
+from tablewood.engine.threads import blocks, run_all, stop_flag
 
 MAX_LEVELS = 65_534  # with the gap, and room for a cut above them all, ranks fit 16 bits
 GAP = -32_768  # rank 0 as `by_row` holds it: vector comparisons are signed
+LONG_COLUMN = 1_000_000  # sorting more rows than this would keep Ctrl-C waiting
 
 _COLUMNS_PER_TASK = 8
 _CELLS_PER_CALL = 1 << 22
@@ -34,10 +36,22 @@ class Ranks(NamedTuple):
 COLUMN = np.dtype([(name, np.int64) for name in ("feature", "start", "width", "first_level", "merged")])
 
 
-class _Column(NamedTuple):
-    ranks: np.ndarray
-    levels: np.ndarray
-    merged: bool
+class _Store:
+    """Hands out room for each column's ranks. Sized for the widest ranks: pages that stay untouched cost nothing."""
+
+    def __init__(self, n_rows: int, n_features: int, exact: bool) -> None:
+        self._n_rows, self._padded = n_rows, -(-n_rows // 4) * 4
+        self._used, self._turn = 0, threading.Lock()
+        self.memory = np.empty(self._padded * n_features * (4 if exact else 2), np.uint8)
+        self.columns = np.zeros(n_features, COLUMN)
+        self.levels: list[np.ndarray] = [np.empty(0)] * n_features
+
+    def room(self, feature: int, levels: np.ndarray, merged: bool) -> np.ndarray:
+        width = 1 if len(levels) < 2**8 else 2 if len(levels) < 2**16 else 4
+        with self._turn:
+            start, self._used = self._used, self._used + width * self._padded
+        self.columns[feature], self.levels[feature] = (feature, start // width, width, 0, merged), levels
+        return self.memory[start : start + width * self._n_rows].view(f"u{width}")
 
 
 def rank_matrix(matrix: np.ndarray, order: np.ndarray, exact: bool, threads: int) -> Ranks:
@@ -45,23 +59,14 @@ def rank_matrix(matrix: np.ndarray, order: np.ndarray, exact: bool, threads: int
     n_rows, n_features = len(order), matrix.shape[1]
     per_task = max(1, min(_COLUMNS_PER_TASK * (1 + 8192 // n_rows), _CELLS_PER_CALL // n_rows))
     threads = threads if matrix.size > 50_000 else 1
-    groups = run_all(lambda part: _rank_columns(matrix, part, order, exact), blocks(n_features, per_task), threads)
-    ranked = [column for group in groups for column in group]
-    del groups
-
-    columns = np.zeros(n_features, COLUMN)
-    columns["feature"] = np.argsort([len(column.levels) for column in ranked], kind="stable")
-    ranked = [ranked[feature] for feature in columns["feature"].tolist()]
-    padded = -(-n_rows // 4) * 4
-    columns["width"] = widths = np.array([column.ranks.itemsize for column in ranked])
-    columns["start"] = (np.cumsum(widths) - widths) * padded // widths
-    columns["first_level"][1:] = np.cumsum([len(column.levels) for column in ranked[:-1]])
-    columns["merged"] = [column.merged for column in ranked]
-    levels = np.concatenate([column.levels for column in ranked])
-    memory = np.empty(widths.sum() * padded, np.uint8)
-    for start in (columns["start"] * widths).tolist()[::-1]:
-        cells = ranked.pop().ranks.view(np.uint8)
-        memory[start : start + len(cells)] = cells
+    store = _Store(n_rows, n_features, exact)
+    parts, stop = blocks(n_features, per_task), stop_flag() if n_rows > LONG_COLUMN else None
+    run_all(lambda part: _rank_columns(matrix, part, order, exact, store), parts, threads, stop)
+    sizes = np.array([len(levels) for levels in store.levels])
+    store.columns["first_level"] = np.cumsum(sizes) - sizes
+    columns, memory = store.columns[np.argsort(sizes, kind="stable")], store.memory
+    levels = np.concatenate(store.levels)
+    del store
 
     # The last vector of a row may run into the next row; those lanes are never drawn.
     by_row = np.zeros(0 if exact else n_rows * n_features + 16, np.int16)
@@ -72,36 +77,35 @@ def rank_matrix(matrix: np.ndarray, order: np.ndarray, exact: bool, threads: int
     return ranks
 
 
-def _rank_columns(matrix: np.ndarray, features: slice, order: np.ndarray, exact: bool) -> list[_Column]:
-    n_rows = len(order)
-    capacity = min(n_rows, MAX_LEVELS)
+def _rank_columns(matrix: np.ndarray, features: slice, order: np.ndarray, exact: bool, store: _Store) -> None:
+    capacity = min(len(order), MAX_LEVELS)
     table = np.zeros(1 << (2 * capacity).bit_length(), np.uint16)
     distinct, slots = np.empty(capacity + 1), np.empty(capacity + 1, np.int32)
-    ids, ranked = np.empty(len(matrix), np.uint16), []
-    for values in np.array(matrix[:, features].T, order="C"):
-        count = _find_distinct(values.astype(np.float64, copy=False), table, distinct, slots, ids)
+    values, ids = np.empty(len(matrix)), np.empty(len(matrix), np.uint16)
+    for feature in range(features.start, features.stop):
+        values[:] = matrix[:, feature]
+        count = _find_distinct(values, table, distinct, slots, ids)
         if count < 0:
-            ranked.append(_rank_many(values, order, exact))
-            continue
-        ascending = distinct[1 : count + 1].argsort()
-        rank_of_id = np.zeros(count + 1, np.uint8 if count < 256 else np.uint16)
-        rank_of_id[1:][ascending] = np.arange(1, count + 1, dtype=rank_of_id.dtype)
-        ranks = np.empty(n_rows, rank_of_id.dtype)
-        _look_up(rank_of_id, ids, order, ranks)
-        ranked.append(_Column(ranks, distinct[1:][ascending], False))
-    return ranked
+            levels, ranks = _rank_many(values, exact)
+            store.room(feature, levels, not exact)[:] = ranks[order]
+        else:
+            ascending = distinct[1 : count + 1].argsort()
+            ranks = store.room(feature, distinct[1:][ascending], False)
+            rank_of_id = np.zeros(count + 1, ranks.dtype)
+            rank_of_id[1:][ascending] = np.arange(1, count + 1, dtype=ranks.dtype)
+            _look_up(rank_of_id, ids, order, ranks)
 
 
-def _rank_many(values: np.ndarray, order: np.ndarray, exact: bool) -> _Column:
-    """Rank a column that has more than MAX_LEVELS distinct values."""
+def _rank_many(values: np.ndarray, exact: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The levels and ranks of a column that has more than MAX_LEVELS distinct values."""
     levels = np.unique(values)
-    levels = levels[: len(levels) - np.isnan(levels[-1])].astype(np.float64)
+    levels = levels[: len(levels) - np.isnan(levels[-1])]
     if not exact:
         levels = levels[np.linspace(0, len(levels) - 1, MAX_LEVELS).round().astype(np.intp)]
     ranks = np.empty(len(values), np.uint32)
     for part in blocks(len(values), _CELLS_PER_CALL):
-        _search(levels, values[part].astype(np.float64, copy=False), ranks[part])
-    return _Column(ranks.astype(np.uint32 if exact else np.uint16, copy=False)[order], levels, not exact)
+        _search(levels, values[part], ranks[part])
+    return levels, ranks
 
 
 @kernel

@@ -15,11 +15,11 @@ def run_all(
 ) -> list[Result]:
     """Run `task` on every item, and return the results in the items' order.
 
-    The calling thread works too, and sees Ctrl-C between tasks, so tasks must be short. A long task instead watches
-    `stop[0]`; given that flag, the calling thread only waits, and raises it on an interrupt or an error.
+    The calling thread works too, and sees Ctrl-C between tasks, so tasks must be short. For long tasks give a
+    `stop_flag()`: the calling thread then only waits, and sets the flag, which tasks may watch, when it gives up.
     """
     caller_works = stop is None
-    flag = np.zeros(1, np.bool_) if stop is None else stop
+    flag = stop_flag() if stop is None else stop
     results: list[Any] = [None] * len(items)
     errors: list[BaseException] = []
     waiting = iter(range(len(items)))
@@ -48,6 +48,10 @@ def run_all(
     if errors:
         raise errors[0]
     return results
+
+
+def stop_flag() -> np.ndarray:
+    return np.zeros(1, np.bool_)
 
 
 def blocks(count: int, size: int) -> list[slice]:

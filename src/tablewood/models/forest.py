@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from tablewood.engine.bags import Bagging, bagging, out_of_bag
-from tablewood.engine.ensemble import Ensemble, join
+from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.grow.forest import grow_forest
+from tablewood.engine.joining import join
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError, TablewoodWarning
 from tablewood.models.inputs import read_weights, target_name, training_rows

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from tablewood.engine.bags import Bagging
-from tablewood.engine.ensemble import SPLIT, Ensemble, join
+from tablewood.engine.ensemble import SPLIT, Ensemble
 from tablewood.engine.grow.divide import Scratch
 from tablewood.engine.grow.exhaustive import new_sorter
 from tablewood.engine.grow.node import Rules, Sample
@@ -13,10 +13,10 @@ from tablewood.engine.grow.queue import PENDING
 from tablewood.engine.grow.tile import new_tile
 from tablewood.engine.grow.tree import Nursery, grow_trees
 from tablewood.engine.grow.window import new_window, window_capacity
-from tablewood.engine.ranks import rank_matrix
-from tablewood.engine.threads import blocks, run_all
+from tablewood.engine.joining import Joiner
+from tablewood.engine.ranks import LONG_COLUMN, rank_matrix
+from tablewood.engine.threads import blocks, run_all, stop_flag
 
-MAX_CLASSES = 10_000  # each class needs a row in the window, and each row a unit of its 16-bit budget
 _ROWS_PER_TASK = 20_000  # small trees are grown several to a call
 
 
@@ -25,31 +25,37 @@ def grow_forest(
 ) -> Ensemble:
     """One tree for each uint64 seed, whatever the number of threads.
 
-    `matrix` is float32 or float64, with NaN for gaps. `target` is finite; classes are numbered from 0.
+    `matrix` is float32 or float64, with NaN for gaps. `target` is finite; classes are numbered from 0, and are
+    at most 10,000, since each needs a row in the window and each row a unit of its 16-bit budget.
     """
-    return join(_grow_parts(matrix, target, rules, plan, seeds, threads))
-
-
-def _grow_parts(
-    matrix: np.ndarray, target: np.ndarray, rules: Rules, plan: Bagging, seeds: np.ndarray, threads: int
-) -> list[Ensemble]:
     n_rows, n_features = matrix.shape
-    order = _target_order(target)
+    (order,) = run_all(_target_order, [target], 1, stop_flag() if n_rows > LONG_COLUMN else None)
     ranks = rank_matrix(matrix, order, rules.exact, threads)
     # A power of two rescales without rounding, and keeps squares from overflowing or vanishing.
     exponent = int(np.frexp(np.abs(target).max())[1]) if rules.n_outputs == 1 else 0
-    ascending = np.ldexp(target[order].astype(np.float64), -exponent)
+    ascending = target[order].astype(np.float64, copy=False)
+    np.ldexp(ascending, -exponent, out=ascending)
     per_task = max(1, min(_ROWS_PER_TASK // n_rows, len(seeds) // (4 * threads)))
-    stop = np.zeros(1, np.bool_)
-    mine = threading.local()
+    stop = stop_flag()
+    mine, turn = threading.local(), threading.Lock()
+    joiner = Joiner(n_features, rules.n_outputs, len(seeds))
+    early: dict[int, Ensemble] = {}  # by their first tree: parts that wait for those before them
 
-    def grow(trees: slice) -> Ensemble:
+    def grow(trees: slice) -> None:
         if not hasattr(mine, "room"):
             mine.room = _make_room(ascending, n_features, rules, plan, per_task, stop)
-        grow_trees(ranks, rules, plan, order, seeds[trees], *mine.room)
-        return _copy_out(mine.room[-1], trees.stop - trees.start, n_features, rules.n_outputs, exponent)
+        sample, scratch, nursery = mine.room
+        grow_trees(ranks, rules, plan, order, seeds[trees], sample, scratch, nursery)
+        if stop[0]:  # the last tree is unfinished
+            return
+        part = _copy_out(nursery, trees.stop - trees.start, n_features, rules.n_outputs, exponent)
+        with turn:
+            early[trees.start] = part
+            while joiner.n_added in early:
+                joiner.add(early.pop(joiner.n_added))
 
-    return run_all(grow, blocks(len(seeds), per_task), threads, stop)
+    run_all(grow, blocks(len(seeds), per_task), threads, stop)
+    return joiner.finish()
 
 
 def _target_order(target: np.ndarray) -> np.ndarray:
