@@ -66,7 +66,7 @@ def rank_matrix(matrix: np.ndarray, order: np.ndarray, exact: bool, threads: int
     store.columns["first_level"] = np.cumsum(sizes) - sizes
     columns, memory = store.columns[np.argsort(sizes, kind="stable")], store.memory
     levels = np.concatenate(store.levels)
-    del store
+    store.levels.clear()
 
     # The last vector of a row may run into the next row; those lanes are never drawn.
     by_row = np.zeros(0 if exact else n_rows * n_features + 16, np.int16)
