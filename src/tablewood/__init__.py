@@ -5,14 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 from tablewood.errors import TablewoodError as TablewoodError
 from tablewood.errors import TablewoodWarning as TablewoodWarning
+from tablewood.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tablewood.demo.sales import demo_table as demo_table
+    from tablewood.explain.contributions import Contributions as Contributions
+    from tablewood.explain.contributions import contributions as contributions
     from tablewood.explain.dependence.asking import dependence as dependence
     from tablewood.explain.dependence.interactions import interactions as interactions
     from tablewood.explain.evaluation import Evaluation as Evaluation
     from tablewood.explain.evaluation import evaluate as evaluate
     from tablewood.explain.importance.asking import importance as importance
+    from tablewood.explain.tree_count import error_by_trees as error_by_trees
+    from tablewood.explain.trees.splits import best_splits as best_splits
+    from tablewood.explain.trees.splits import split_scores as split_scores
+    from tablewood.explain.trees.tree_rules import rules as rules
     from tablewood.models.classifier import ForestClassifier as ForestClassifier
     from tablewood.models.encoder import TableEncoder as TableEncoder
     from tablewood.models.loading import load as load
@@ -31,8 +38,6 @@ if TYPE_CHECKING:
     from tablewood.table.typed import read_table as read_table
     from tablewood.workflow.fitting import fit as fit
     from tablewood.workflow.study import Study as Study
-
-__version__ = "0.1.0"
 
 # Each name is imported on first use, so that `tablewood --help` loads no heavy library.
 _HOMES = {
@@ -58,6 +63,12 @@ _HOMES = {
     "dependence": "explain.dependence.asking",
     "interactions": "explain.dependence.interactions",
     "importance": "explain.importance.asking",
+    "Contributions": "explain.contributions",
+    "contributions": "explain.contributions",
+    "best_splits": "explain.trees.splits",
+    "split_scores": "explain.trees.splits",
+    "rules": "explain.trees.tree_rules",
+    "error_by_trees": "explain.tree_count",
     "Study": "workflow.study",
     "fit": "workflow.fitting",
 }

@@ -1,7 +1,7 @@
 """The one view of a fitted model that every explanation uses."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.predict import mean_of_leaves
+from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
 from tablewood.explain.schema_columns import SchemaColumns
-from tablewood.models.imported import NotConvertible, convert
 from tablewood.models.imported.columns import NumericColumns
+from tablewood.models.imported.conversion import convert
+from tablewood.models.imported.nodes import NotConvertible
 from tablewood.models.links import LINEAR, Scale, finish
 from tablewood.models.settings import thread_count
 from tablewood.models.trees import NotFittedError, TreeModel
@@ -24,6 +26,7 @@ from tablewood.table.sources import as_columns
 from tablewood.table.typed import read_table
 
 TREE_MODELS = "tablewood's models and studies, scikit-learn's trees, forests and boosting, LightGBM and XGBoost"
+_CELLS_AT_ONCE = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,8 @@ class Subject:
     def predict(self, X: Any) -> np.ndarray:
         """Amounts in the target's units, of shape (rows,), or probabilities, of shape (rows, classes)."""
         if self.trees is not None:
-            return self.finish(mean_of_leaves(self.trees, self.matrix(X), self.threads))
+            parts = [mean_of_leaves(self.trees, matrix, self.threads) for matrix in self.matrices(X)]
+            return self.finish(np.concatenate(parts))
         X = read_table(X) if isinstance(X, (str, os.PathLike)) else X
         if self.classes is None:
             return _one_amount_per_row(self.model.predict(X))
@@ -72,6 +76,16 @@ class Subject:
             return self.model._matrix(X)
         assert isinstance(self._reader, NumericColumns)
         return self._reader.matrix(X)
+
+    def matrices(self, X: Any) -> Iterator[np.ndarray]:
+        """`matrix` in one or more blocks of rows: a model's splits on categories can make it very wide."""
+        reader = self._reader
+        if isinstance(reader, NumericColumns) and reader.sets:
+            numbers = reader.numbers(X)
+            for part in blocks(len(numbers), _CELLS_AT_ONCE // reader.n_features) or [slice(0)]:
+                yield reader.expand(numbers[part])
+        else:
+            yield self.matrix(X)
 
     def columns(self, X: Any) -> list[str]:
         """The original columns: those that the trees were fitted on, or for a plain model those of X."""
@@ -136,9 +150,12 @@ def as_subject(model: Any, X: Any = None) -> Subject:
         scale: Scale = "log1p" if getattr(model, "log_target_", False) else _own_scale(classes)
     else:
         try:
-            converted = convert(model)
+            converted = convert(model, X)
         except NotConvertible as reason:
-            return Subject(model, None, None, _own_scale(classes), classes, target_name, threads, str(reason))
+            plain = Subject(model, None, None, _own_scale(classes), classes, target_name, threads, str(reason))
+            if hasattr(model, "inplace_predict"):  # the predict() of XGBoost's bare booster takes no table
+                plain.require_trees("Explaining a bare Booster")
+            return plain
         trees, reader, scale, classes = converted.trees, converted.columns, converted.scale, converted.classes
     if X is not None and isinstance(reader, NumericColumns):
         reader = reader.for_table(X)

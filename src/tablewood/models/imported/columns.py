@@ -1,4 +1,4 @@
-"""A table as another library reads it: numbers and category codes, plus a feature for each rule that is no threshold."""
+"""A table as another library reads it: numbers and category codes, with more features for what is no threshold."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,35 +9,29 @@ import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
+from tablewood.models.imported.cells import as_numbers, level_codes
+from tablewood.models.imported.sets import Sets
 from tablewood.models.inputs import numeric_matrix
-from tablewood.table.frames import RawColumn, from_values
-from tablewood.table.names import match_columns
-from tablewood.table.parsing.words import show
+from tablewood.table.frames import RawColumn, from_values, is_pandas
+from tablewood.table.names import match_columns, unique_names
 from tablewood.table.sources import as_columns, has_no_names
-from tablewood.table.typed import type_table
-
-
-@dataclass(frozen=True, eq=False)
-class Membership:
-    """A feature that is 1 where a column's code is in a set, 0 where it is another, and a gap where it is a gap."""
-
-    column: int
-    codes: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class NumericColumns:
-    """The matrix has a feature for each column, then the `memberships`, then the `zero_gaps`."""
+    """The matrix has a feature for each column, then those of the `sets`, then the `zero_gaps`."""
 
     names: tuple[str, ...]
     by_name: bool  # otherwise a table's columns are taken in order
     dtype: type = np.float64  # the precision in which the library compares
     levels: Mapping[int, Sequence[Any]] = field(default_factory=dict)  # per column of categories, by code
-    memberships: Sequence[Membership] = ()
+    arrays_hold_codes: bool = True  # in place of the levels
+    sets: Mapping[int, Sets] = field(default_factory=dict)
     zero_gaps: Sequence[int] = ()  # columns that are copied with a gap for each zero
     zero: float = 0.0  # values this close to zero are zero
     missing: float = np.nan  # a number that stands for a gap
     takes_gaps: bool = True
+    integer_arrays: type = np.float64  # what an array of integers is rounded to
 
     @classmethod
     def named(cls, names: Iterable[str] | None, width: int, **options: Any) -> "NumericColumns":
@@ -46,57 +40,90 @@ class NumericColumns:
 
     @property
     def n_features(self) -> int:
-        return len(self._sources)
-
-    @cached_property
-    def _sources(self) -> list[int]:
-        return [*range(len(self.names)), *(one.column for one in self.memberships), *self.zero_gaps]
+        return len(self.names) + sum(len(sets.members) for sets in self.sets.values()) + len(self.zero_gaps)
 
     @cached_property
     def column_features(self) -> dict[str, tuple[int, ...]]:
-        features: dict[str, list[int]] = {name: [] for name in self.names}
-        for feature, column in enumerate(self._sources):
-            features[self.names[column]].append(feature)
-        return {name: tuple(indices) for name, indices in features.items()}
+        features, count = [[column] for column in range(len(self.names))], len(self.names)
+        for column, size in self._extras:
+            features[column] += range(count, count := count + size)
+        return dict(zip(self.names, map(tuple, features), strict=True))
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
-        names = self.names
-        sets = (f"{names[one.column]}.set{index}" for index, one in enumerate(self.memberships))
-        return (*names, *sets, *(f"{names[column]}.nonzero" for column in self.zero_gaps))
+        sets = (f"{self.names[at]}.set{index}" for at, own in self.sets.items() for index in range(len(own.members)))
+        return (*self.names, *sets, *(f"{self.names[column]}.nonzero" for column in self.zero_gaps))
 
     def for_table(self, X: Any) -> "NumericColumns":
         """The same columns under the names that X gives them."""
         if has_no_names(X):
-            return self
-        names = list(getattr(X, "columns", ()))
-        names = names if names and all(isinstance(name, str) for name in names) else list(as_columns(X))
+            return replace(self, levels={}) if self.arrays_hold_codes else self
+        names = unique_names(X.columns) if is_pandas(X) or isinstance(X, pl.DataFrame) else list(as_columns(X))
         return replace(self, names=tuple(self._find(names)), by_name=True)
 
+    def categories_in(self, X: Any) -> dict[int, list[Any]]:
+        """The levels of each of our columns that X holds as a pandas categorical."""
+        if not is_pandas(X):
+            return {}
+        dtypes = dict(zip(unique_names(X.columns), X.dtypes, strict=True))
+        found = enumerate(dtypes[name] for name in self._find(list(dtypes)))
+        return {column: dtype.categories.tolist() for column, dtype in found if dtype.name == "category"}
+
     def matrix(self, X: Any) -> np.ndarray:
-        numbers = numeric_matrix(X)
+        return self.expand(self.numbers(X))
+
+    def numbers(self, X: Any) -> np.ndarray:
+        """The first features of the matrix, one for each column."""
+        numbers = numeric_matrix(X) if self.arrays_hold_codes or not self.levels else None
         if numbers is None:
             numbers = np.array([self._numbers(*pair) for pair in enumerate(self._raw(X))]).T
+        elif isinstance(X, np.ndarray) and X.dtype.kind in "iu":
+            numbers = numbers.astype(self.integer_arrays)
         self._check_width(numbers.shape[1])
         numbers = self._as_compared(numbers)
         if not self.takes_gaps and np.isnan(numbers).any():
             name = self.names[np.isnan(numbers).any(axis=0).argmax()]
             raise TablewoodError(f"Column {name!r} has gaps, which this model does not accept. Fill them as at fit.")
-        if self.n_features == len(self.names):
+        return numbers
+
+    def expand(self, numbers: np.ndarray) -> np.ndarray:
+        """The whole matrix from its first features. With many sets, it is far wider."""
+        if not self._extras:
             return numbers
-        matrix = np.empty((self.n_features, len(numbers)), numbers.dtype)
-        for column, features in enumerate(self.column_features.values()):
-            matrix[list(features)] = self._features(column, numbers[:, column])
+        matrix, count = np.empty((self.n_features, len(numbers)), numbers.dtype), len(self.names)
+        matrix[:count] = numbers.T
+        for column, size in self._extras:
+            self._encode_extras(column, matrix[column], matrix[count : (count := count + size)])
         return matrix.T
 
     def values(self, X: Any, names: Sequence[str]) -> list[pl.Series]:
-        raw = dict(zip(self.names, self._raw(X), strict=True))
-        return [pl.Series(name, raw[name], nan_to_null=True) for name in names]
+        raw, series = dict(zip(self.names, enumerate(self._raw(X)), strict=True)), []
+        for name in names:
+            column, values = raw[name]
+            is_text = isinstance(values, pl.Series) and values.dtype == pl.String
+            values = as_numbers(values, name) if is_text and column not in self.levels else values
+            series.append(pl.Series(name, values, nan_to_null=True))
+        return series
 
     def encode_column(self, name: str, values: Any) -> np.ndarray:
         column = self.names.index(name)
         numbers = self._as_compared(self._numbers(column, from_values(values)))
-        return self._features(column, numbers).T.astype(np.float64)
+        features = np.empty((len(self.column_features[name]), len(numbers)))
+        features[0] = numbers
+        if len(features) > 1:
+            self._encode_extras(column, features[0], features[1:])
+        return features.T
+
+    @cached_property
+    def _extras(self) -> list[tuple[int, int]]:
+        """Each column that has further features, and how many. None has both sets and zero gaps."""
+        return [*((at, len(sets.members)) for at, sets in self.sets.items()), *((at, 1) for at in self.zero_gaps)]
+
+    def _encode_extras(self, column: int, numbers: np.ndarray, out: np.ndarray) -> None:
+        if column in self.sets:
+            self.sets[column].encode(numbers, out)
+        else:
+            out[0] = np.where(numbers == 0, np.nan, numbers)
 
     def _find(self, given: list[str]) -> list[str]:
         if self.by_name:
@@ -120,17 +147,8 @@ class NumericColumns:
 
     def _numbers(self, column: int, values: RawColumn) -> np.ndarray:
         if column in self.levels:
-            return _codes(pl.Series(values, nan_to_null=True), self.levels[column])
-        if isinstance(values, np.ndarray):
-            return values.astype(np.float64)
-        if values.dtype == pl.String:  # the cells of a file
-            values = type_table(values.to_frame()).frame.to_series()
-        if not (values.dtype.is_numeric() or values.dtype == pl.Boolean or values.null_count() == len(values)):
-            raise TablewoodError(
-                f"The model reads column {self.names[column]!r} as numbers, but it holds "
-                f"{show(values.drop_nulls().head(3).to_list())}. Prepare X as it was prepared for the model's fit."
-            )
-        return values.cast(pl.Float64).to_numpy()
+            return level_codes(values, self.levels[column], self.names[column])
+        return as_numbers(values, self.names[column])
 
     def _as_compared(self, numbers: np.ndarray) -> np.ndarray:
         if numbers.dtype != np.float32:
@@ -139,38 +157,3 @@ class NumericColumns:
         if self.zero and (tiny := (np.abs(numbers) <= self.zero) & (numbers != 0)).any():
             numbers = np.where(tiny, 0, numbers)
         return numbers if np.isnan(self.missing) else np.where(numbers == self.dtype(self.missing), np.nan, numbers)
-
-    @cached_property
-    def _tables(self) -> dict[int, np.ndarray]:
-        """Per column, each membership's value for each code, then for any other code, then for a gap."""
-        sets: dict[int, list[np.ndarray]] = {}
-        for one in self.memberships:
-            sets.setdefault(one.column, []).append(one.codes)
-        tables = {}
-        for column, members in sets.items():
-            codes = np.concatenate(members)
-            table = tables[column] = np.zeros((len(members), codes.max(initial=0) + 3), np.float32)
-            table[np.repeat(np.arange(len(members)), list(map(len, members))), codes] = 1
-            table[:, -1] = np.nan
-        return tables
-
-    def _features(self, column: int, numbers: np.ndarray) -> np.ndarray:
-        """Every feature of one column, of shape (features, rows)."""
-        parts = [numbers[None]]
-        if (table := self._tables.get(column)) is not None:
-            other = table.shape[1] - 2
-            codes = np.where((numbers < 0) | (numbers > other), other, numbers)
-            parts.append(table.take(np.nan_to_num(codes, nan=other + 1).astype(np.intp), axis=1))
-        if column in self.zero_gaps:
-            parts.append(np.where(numbers == 0, np.nan, numbers)[None])
-        return np.concatenate(parts)
-
-
-def _codes(values: pl.Series, levels: Sequence[Any]) -> np.ndarray:
-    """Each value's position among the levels; a gap for one that is not there."""
-    distinct = values.drop_nulls().unique()
-    positions = {level: float(position) for position, level in enumerate(levels)}
-    codes = [positions.get(value) for value in distinct.to_list()]
-    if not codes:
-        return np.full(len(values), np.nan)
-    return values.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64).to_numpy()

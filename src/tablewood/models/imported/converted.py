@@ -1,18 +1,14 @@
-"""What a conversion gives, and the assembly of an ensemble from any library's list of nodes."""
+"""What a conversion gives."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from tablewood.engine.ensemble import MAX_FEATURES, SPLIT, Ensemble
+from tablewood.engine.ensemble import Ensemble
 from tablewood.models.imported.columns import NumericColumns
+from tablewood.models.imported.nodes import NotConvertible
 from tablewood.models.links import Scale
-
-_LEAST_WEIGHT = 1e-30  # every leaf of an ensemble has some weight
-
-
-class NotConvertible(Exception):
-    """The message says why, and completes "This model's trees cannot be read, since ..."."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,71 +19,16 @@ class Converted:
     classes: np.ndarray | None
 
 
-@dataclass(frozen=True, eq=False)
-class Nodes:
-    """Every tree's nodes, tree after tree. A root comes first, and a child after its parent."""
-
-    sizes: np.ndarray  # per tree; every other array is per node
-    left: np.ndarray  # counted within the tree, and negative at a leaf
-    right: np.ndarray
-    feature: np.ndarray
-    threshold: np.ndarray  # the largest value that goes left
-    gaps_right: np.ndarray
-    weight: np.ndarray
-
-
-def averaged(nodes: Nodes, n_features: int, values: np.ndarray) -> Ensemble:
-    """The mean of trees whose nodes each have a value for every output."""
-    values = values[nodes.left < 0]
-    if values.shape[1] == 1:
-        return _assemble(nodes, n_features, 1, values[:, 0])
-    leaves, outputs = np.nonzero(values)
-    starts = np.searchsorted(leaves, np.arange(len(values) + 1))
-    return _assemble(nodes, n_features, values.shape[1], values[leaves, outputs], starts, outputs)
-
-
-def summed(nodes: Nodes, n_features: int, values: np.ndarray, outputs: np.ndarray, base: np.ndarray) -> Ensemble:
-    """`base` plus the sum of the trees, each of which adds to one of the `outputs`."""
-    tree_of_leaf = np.repeat(np.arange(len(outputs)), (nodes.sizes + 1) // 2)
-    present, firsts = np.unique(outputs, return_index=True)
-    if len(present) < len(base):
-        raise NotConvertible("it has no trees for some of its outputs")
-    offsets = np.zeros(len(outputs))
-    offsets[firsts] = base
-    values = (values[nodes.left < 0] + offsets[tree_of_leaf]) * len(outputs)  # an ensemble takes the mean
-    if len(base) == 1:
-        return _assemble(nodes, n_features, 1, values)
-    return _assemble(nodes, n_features, len(base), values, np.arange(len(values) + 1), outputs[tree_of_leaf])
-
-
-def _assemble(
-    nodes: Nodes,
-    n_features: int,
-    n_outputs: int,
-    values: np.ndarray,
-    leaf_starts: np.ndarray | tuple[()] = (),
-    entry_outputs: np.ndarray | tuple[()] = (),
-) -> Ensemble:
-    if n_features > MAX_FEATURES:
-        raise NotConvertible(f"its columns and distinct category splits number over {MAX_FEATURES:,}")
-    is_leaf = nodes.left < 0
-    leaves_so_far = np.cumsum(is_leaf, dtype=np.int32)
-    links = np.where(is_leaf, -leaves_so_far, np.arange(len(is_leaf), dtype=np.int32) - leaves_so_far)
-    roots = np.cumsum(nodes.sizes) - nodes.sizes
-    inner, own_root = np.flatnonzero(~is_leaf), np.repeat(roots, nodes.sizes // 2)
-    splits = np.empty(len(inner), SPLIT)
-    splits["child"][:, 0] = links[nodes.left[inner] + own_root]
-    splits["child"][:, 1] = links[nodes.right[inner] + own_root]
-    for name in ("threshold", "feature", "gaps_right"):
-        splits[name] = getattr(nodes, name)[inner]
-    return Ensemble(
-        n_features,
-        n_outputs,
-        roots=links[roots],
-        tree_starts=np.append(0, np.cumsum((nodes.sizes + 1) // 2)).astype(np.int32),
-        splits=splits,
-        leaf_weights=np.maximum(nodes.weight[is_leaf], _LEAST_WEIGHT).astype(np.float32),
-        leaf_starts=np.asarray(leaf_starts, np.int32),
-        entry_outputs=np.asarray(entry_outputs, np.uint16),
-        entry_values=np.ascontiguousarray(values, np.float64),
-    )
+def classes_of(model: Any, objective: str, scale: Scale | None, n_outputs: int) -> np.ndarray | None:
+    """A boosted model's labels, or None for amounts. A bare booster knows its classes only by number."""
+    is_bare, classes = not hasattr(model, "fit"), getattr(model, "classes_", None)
+    if is_bare and scale == "log-odds":
+        classes = np.arange(max(2, n_outputs))
+    wanted = 1 if classes is None or len(classes) == 2 else len(classes)
+    if scale is None or (scale == "log-odds") != (classes is not None):
+        raise NotConvertible(f"its objective, {objective!r}, is not one whose link tablewood knows for such a model")
+    if n_outputs != wanted and not (n_outputs == 2 and classes is not None and len(classes) == 2):
+        raise NotConvertible("it has several targets")
+    if classes is not None and len(classes) < 2:
+        raise NotConvertible("it has a single class")
+    return classes

@@ -1,0 +1,1 @@
+"""Sharing each prediction among players, who each own some of the features."""

@@ -1,0 +1,132 @@
+"""Contributions, and their views."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.explain.result import Result
+from tablewood.explain.wording import cell, count, figure
+from tablewood.models.links import Scale, finish
+from tablewood.table.parsing.words import show
+
+if TYPE_CHECKING:
+    from tablewood.plots.style import Axes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Contributions(Result):
+    """`baseline + values.sum(axis=1)` is the prediction, on the scale that `scale` names."""
+
+    method: str
+    scale: Scale
+    target: str | None
+    columns: tuple[str, ...]
+    classes: np.ndarray | None
+    baseline: Any  # the mean over the training rows: a float, or one for each class
+    values: np.ndarray  # (rows, columns), or (rows, columns, classes)
+    prediction: np.ndarray  # in the target's own units, or probabilities of shape (rows, classes)
+    cells: pl.DataFrame | np.ndarray  # the rows that were explained; see `data`
+    shared: tuple[tuple[str, ...], ...] = ()  # pairs of columns that share what a formula of the two contributes
+
+    @cached_property
+    def data(self) -> pl.DataFrame:
+        """The rows that were explained. For a wide array, building this takes longer than explaining it."""
+        if isinstance(self.cells, pl.DataFrame):
+            return self.cells
+        return pl.DataFrame(dict(zip(self.columns, self.cells.T, strict=True)), nan_to_null=True)
+
+    @property
+    def are_factors(self) -> bool:
+        return self.scale in ("log", "log1p")
+
+    @property
+    def factors(self) -> np.ndarray:
+        """For a log target: what each column multiplies the target by, or for "log1p", 1 + the target."""
+        if not self.are_factors:
+            raise TablewoodError(f"Only a model of a log target has factors. These add up ({self.scale}): use .values.")
+        return np.exp(self.values)
+
+    def row(self, index: int) -> "Contributions":
+        """One row's contributions, by its position in X."""
+        rows = len(self.values)
+        if not isinstance(index, (int, np.integer)) or not -rows <= index < rows:
+            raise TablewoodError(f"There is no row {index!r:.40}. Give a position from 0 to {rows - 1:,}.")
+        one = [int(index) % rows]
+        return replace(self, values=self.values[one], prediction=self.prediction[one], cells=self.cells[one])
+
+    def to_frame(self) -> pl.DataFrame:
+        """A line for each row, column and class."""
+        rows, columns, *classes = np.indices(self.values.shape).reshape(self.values.ndim, -1)
+        frame = {"row": pl.Series(rows), "column": pl.Series(self.columns).gather(columns)}
+        if self.classes is not None:
+            frame["class"] = pl.Series(self.classes.tolist()).gather(classes[0])
+        frame["contribution"] = pl.Series(self.values.ravel())
+        return pl.DataFrame(frame | ({"factor": pl.Series(self.factors.ravel())} if self.are_factors else {}))
+
+    def plot(self, ax: Any = None, *, row: int | None = None, label: Any = None, top: int = 12) -> "Axes":
+        """A waterfall for one row, or a beeswarm of them all, with the `top` columns, for the class `label`."""
+        from tablewood.explain.contributions.drawing import draw
+
+        if not isinstance(top, (int, np.integer)) or top < 1:
+            raise TablewoodError(f"top={top!r:.40} is not a number of columns. Give 1 or more.")
+        return draw(self if row is None else self.row(row), ax, label, top)
+
+    def of_class(self, label: Any = None) -> tuple[str, float, np.ndarray, np.ndarray]:
+        """What is predicted, in words, with its baseline, values and predictions.
+
+        The default is the second of two classes; of more, a single row's likeliest, or the one that moves most.
+        """
+        target = self.target or "the prediction"
+        if self.classes is None:
+            if label is not None:
+                raise TablewoodError(f"label= chooses a class, and this model predicts amounts. Leave {label!r} out.")
+            return target, self.baseline, self.values, self.prediction
+        labels = self.classes.tolist()
+        if label is None:
+            sizes = self.prediction[0] if len(self.values) == 1 else np.abs(self.values).sum(axis=(0, 1))
+            index = 1 if len(labels) == 2 else int(sizes.argmax())
+        elif label in labels:
+            index = labels.index(label)
+        else:
+            raise TablewoodError(f"There is no class {label!r}. The classes are {show(labels, 20)}.")
+        name = f"the {self.scale} of {self.target or 'class'} = {labels[index]}"
+        return name, float(self.baseline[index]), self.values[:, :, index], self.prediction[:, index]
+
+    def title(self) -> str:
+        kind = "SHAP" if self.method == "shap" else "Path"
+        return f"{kind} contributions to {self.of_class()[0]}, for {count(len(self.values), 'row')}"
+
+    def shown(self) -> pl.DataFrame:
+        values = self.of_class()[2]
+        sizes = np.abs(values).mean(axis=0)
+        frame: dict[str, Any] = {"column": self.columns}
+        if len(values) > 1:
+            frame |= {"typical factor": np.exp(sizes)} if self.are_factors else {"mean size": sizes}
+        else:
+            frame["value"] = list(map(value_in_words, self.data.row(0)))
+            frame |= {"factor": np.exp(values[0])} if self.are_factors else {"contribution": values[0]}
+        return pl.DataFrame(frame)[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
+
+    def notes(self) -> list[str]:
+        _, baseline, values, prediction = self.of_class()
+        start, end = baseline, baseline + values[0].sum()
+        if self.are_factors:
+            start, end = finish(np.array([[start], [end]]), self.scale)
+        notes = [f"Baseline {figure(start)}" + (f"; prediction {figure(end)}" if len(values) == 1 else "")]
+        notes[0] += (
+            f", a probability of {figure(prediction[0])}." if len(values) == 1 and self.scale == "log-odds" else "."
+        )
+        if self.scale == "log1p":
+            notes.append(f"The factors multiply 1 + {self.target or 'the target'}, whose logarithm the model learned.")
+        return notes + [f"{one} and {other} share equally what their formula adds." for one, other in self.shared]
+
+
+def value_in_words(value: Any) -> str:
+    """A cell as it was written: 1995 and 22 keep no decimals."""
+    if isinstance(value, float):
+        return cell(int(value)) if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
+    return "missing" if value is None else cell(value)
