@@ -44,6 +44,13 @@ def test_the_same_seed_gives_the_same_model_at_any_thread_count(make, y, exact):
     np.testing.assert_array_equal(one.predict(X), many.predict(X))
 
 
+def test_the_order_of_the_columns_does_not_change_the_model():
+    table = tw.demo_table(2000).drop("price")
+    for rows, reordered in [(X, X[:, ::-1]), (table, table.select(table.columns[::-1]))]:
+        one, other = (ForestRegressor(10, random_state=0).fit(some[TRAIN], Y[TRAIN]) for some in (rows, reordered))
+        np.testing.assert_array_equal(one.predict(rows), other.predict(reordered))
+
+
 def test_limits_on_the_trees_hold():
     def leaves(**limits):
         return [np.bincount(tree) for tree in ForestRegressor(5, random_state=0, **limits).fit(X, Y).apply(X).T]

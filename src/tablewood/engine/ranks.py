@@ -1,6 +1,7 @@
 """Numbers become ranks once, before any tree grows. Rank 0 is a gap; a column's distinct values are 1, 2, 3..."""
 
 import threading
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,8 @@ class Ranks(NamedTuple):
     """The training matrix, laid out for the grower.
 
     Rows stand in the order given to `rank_matrix`. Columns stand in order of their number of levels, so that the
-    columns of one vector need a like number of cuts.
+    columns of one vector need a like number of cuts, and then of a checksum, so that their order in the matrix
+    does not change the trees.
     """
 
     by_row: np.ndarray  # int16, flat: rank + GAP. Rows are `stride` apart. Empty for the exhaustive search.
@@ -44,6 +46,7 @@ class _Store:
         self._used, self._turn = 0, threading.Lock()
         self.memory = np.empty(self._padded * n_features * (4 if exact else 2), np.uint8)
         self.columns = np.zeros(n_features, COLUMN)
+        self.checksums = np.zeros(n_features, np.uint32)
         self.levels: list[np.ndarray] = [np.empty(0)] * n_features
 
     def room(self, feature: int, levels: np.ndarray, merged: bool) -> np.ndarray:
@@ -64,7 +67,7 @@ def rank_matrix(matrix: np.ndarray, order: np.ndarray, exact: bool, threads: int
     run_all(lambda part: _rank_columns(matrix, part, order, exact, store), parts, threads, stop)
     sizes = np.array([len(levels) for levels in store.levels])
     store.columns["first_level"] = np.cumsum(sizes) - sizes
-    columns, memory = store.columns[np.argsort(sizes, kind="stable")], store.memory
+    columns, memory = store.columns[np.lexsort((store.checksums, sizes))], store.memory
     levels = np.concatenate(store.levels)
     store.levels.clear()
 
@@ -86,14 +89,16 @@ def _rank_columns(matrix: np.ndarray, features: slice, order: np.ndarray, exact:
         values[:] = matrix[:, feature]
         count = _find_distinct(values, table, distinct, slots, ids)
         if count < 0:
-            levels, ranks = _rank_many(values, exact)
-            store.room(feature, levels, not exact)[:] = ranks[order]
+            levels, unordered = _rank_many(values, exact)
+            ranks = store.room(feature, levels, not exact)
+            ranks[:] = unordered[order]
         else:
             ascending = distinct[1 : count + 1].argsort()
             ranks = store.room(feature, distinct[1:][ascending], False)
             rank_of_id = np.zeros(count + 1, ranks.dtype)
             rank_of_id[1:][ascending] = np.arange(1, count + 1, dtype=ranks.dtype)
             _look_up(rank_of_id, ids, order, ranks)
+        store.checksums[feature] = zlib.crc32(ranks.data, zlib.crc32(store.levels[feature].data))
 
 
 def _rank_many(values: np.ndarray, exact: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from tablewood import __version__
 from tablewood.atomic import write_atomically
 from tablewood.errors import TablewoodError
+from tablewood.version import __version__
 
 FORMAT_VERSION = 1
 _DOCUMENT = "model.json"

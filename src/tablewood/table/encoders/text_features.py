@@ -14,6 +14,7 @@ from tablewood.table.encoders.text import VIEWS, Lookup, TextEncoder, measure
 from tablewood.table.preparation import Preparation
 
 FOLDS = 5
+COMMON_FROM_ROWS, COMMON_FROM_SHARE = 200, 0.005  # a level that has both is not cross-fitted
 MEAN_FROM_LEVELS = 3  # a gap counts as a level; with two, the code already gives the only split
 NOISE_MARGIN = 3.0  # standard errors by which the variance between levels must exceed that of noise
 LEAST_SHRINKAGE = 1.0  # rows' worth of the overall mean that every level is given
@@ -144,7 +145,11 @@ def target_means(levels: Levels, outcome: Outcome | None) -> Values | None:
     if shrinkage is None:
         return None
     others = (sums[:, None] - fold_sums) / (sizes[:, None] - fold_sizes + shrinkage)
-    return Values(mean + np.append(sums / (sizes + shrinkage), 0.0), mean + others if outcome.cross_fit else None)
+    # One row barely moves the mean of a common level, while folds would let trees tell its identical rows apart.
+    common = np.minimum(levels.counts, sizes) >= max(COMMON_FROM_ROWS, COMMON_FROM_SHARE * len(outcome.target))
+    stored = sums / (sizes + shrinkage)
+    others[common] = stored[common, None]
+    return Values(mean + np.append(stored, 0.0), mean + others if outcome.cross_fit else None)
 
 
 def _shrinkage(sums: np.ndarray, sizes: np.ndarray, squares: float, outcome: Outcome) -> float | None:
