@@ -58,7 +58,7 @@ class Ruler:
 
     def ticks(self) -> tuple[list[float], list[str]]:
         joined, labels = np.flatnonzero(~self.apart), self.labels
-        named, positions, texts = np.flatnonzero(self.apart), [], []
+        named, positions, texts = np.flatnonzero(self.apart), list[float](), list[str]()
         if self.is_linear and len(joined) > _TICKS:
             positions, texts = self._round_ticks()
         else:

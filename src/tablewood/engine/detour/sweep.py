@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tablewood.engine.detour.lists import SLACK, Trees, append, arrays_of, lanes_within, most_pending, take
-from tablewood.engine.detour.vectors import gather, goes_right
+from tablewood.engine.detour.vectors import gather, goes_right, limit_for
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.jit import at, inlined, int64, kernel, routine
-from tablewood.engine.lanes import first_bit, load8, store
+from tablewood.engine.lanes import first_bit, load8, splat8, store
 from tablewood.engine.threads import blocks
 
 _POINTS = 56  # along each axis in one pass: whole vectors, and a spare bit of the mask for the end of the last run
@@ -83,15 +83,15 @@ def _sweep_tree(
             threshold, gaps, place = split["threshold"], -int64(split["gaps_right"]), grid.places[split["feature"]]
             left, right, first_right, second_right = 0, top, first, second
             if place < 0:
-                start = int64(split["feature"]) * n_rows
+                start, limit = int64(split["feature"]) * n_rows, limit_for(columns, threshold)
                 for done in range(0, count, 8):
                     rows, within = take(lists, source + done, count - done), lanes_within(count - done)
-                    above = goes_right(gather(columns, start, rows), threshold, gaps)
+                    above = goes_right(gather(columns, start, rows), limit, gaps)
                     left, right = append(lists, left, rows, within & ~above), append(lists, right, rows, within & above)
             else:
                 above = 0
                 for point in range(0, _POINTS, 8):
-                    above |= goes_right(load8(grid.values, place * _POINTS + point), threshold, gaps) << point
+                    above |= goes_right(load8(grid.values, place * _POINTS + point), splat8(threshold), gaps) << point
                 if place < grid.second_from:
                     first, first_right = first & ~above, first & above
                 else:
@@ -148,7 +148,7 @@ def sweep(trees: Ensemble, matrix: np.ndarray, axes: Sequence[Axis], summed: boo
     `summed` adds the rows up as it goes, which is much faster, and leaves one.
     """
     arrays, n_rows = arrays_of(trees, matrix), len(matrix)
-    columns = np.array(matrix.T, order="C").ravel()
+    columns = np.require(matrix.T, requirements=["C", "W"]).ravel()
     sizes = [len(axis.values) for axis in axes]
     # A list is copied only where a mask is divided, which a path can do once for each point.
     lists = np.empty(n_rows * (2 + sum(min(size, _POINTS) for size in sizes)) + 2 * SLACK, np.int32)

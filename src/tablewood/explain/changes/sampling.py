@@ -8,6 +8,7 @@ import numpy as np
 from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.wording import count
+from tablewood.models.links import Scale
 
 CELLS = 1 << 22  # the most numbers in any one array of a task
 _TASKS_AT_ONCE = 64
@@ -39,6 +40,10 @@ def sample_rows(n_rows: int, sample: int | None, random: np.random.Generator) ->
 
 def rows_used(used: int, given: int, noun: str = "row") -> str:
     return count(used, noun) if used == given else f"a sample of {used:,} of the {count(given, noun)}"
+
+
+def scale_in_words(scale: Scale) -> str:
+    return {"target": "the target's units", "log1p": "log units", "log": "log units"}.get(scale, scale)
 
 
 def total_over(task: Callable[[slice], np.ndarray], parts: Sequence[slice], threads: int) -> np.ndarray:

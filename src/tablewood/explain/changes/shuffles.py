@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tablewood.engine.detour.lists import even_blocks
-from tablewood.engine.detour.swap import MOST_GROUPS, MOST_ROWS, MOST_SWAPS, swap
+from tablewood.engine.detour.swap import swap
+from tablewood.engine.detour.walk import MOST_GROUPS, MOST_ROWS, MOST_SWAPS
 from tablewood.engine.threads import blocks
+from tablewood.explain.changes.features import Features
 from tablewood.explain.changes.formulas import Formulas
 from tablewood.explain.changes.sampling import CELLS
 from tablewood.explain.changes.tables import (
@@ -23,7 +25,8 @@ from tablewood.explain.changes.tables import (
 from tablewood.explain.subject import Subject
 from tablewood.models.own_rows import OwnRows
 
-_CACHED_CELLS = 1 << 20  # a block of this many outputs mostly stays in the cache
+_CACHED_CELLS = 1 << 19  # a block of this many outputs mostly stays in the cache
+_LONG_LIST = 512  # fewer rows than this spend their time between nodes
 
 
 class Unit(NamedTuple):
@@ -39,19 +42,19 @@ def column_units(subject: Subject, X: Any) -> list[Unit]:
     return [Unit(name, (name,), features.get(name, ())) for name in subject.columns(X)]
 
 
-def draw_donors(n_rows: int, repeats: int, random: np.random.Generator) -> np.ndarray:
-    """For each repeat, the row from which each row takes its values. All units share them."""
-    return np.array([random.permutation(n_rows) for _ in range(repeats)])
-
-
 @dataclass(frozen=True, eq=False)
 class Shuffles:
+    """The rows stand in a ring, in random order. In each repeat, every row takes its values from the row that is one
+    place further on than in the last. So a block of rows holds nearly all of its own donors.
+    """
+
     subject: Subject
     X: Any
-    matrix: np.ndarray | None  # None for a plain model
-    rows: np.ndarray  # those to be asked about, among the matrix's, or a plain model's X
-    donors: np.ndarray  # (repeats, rows), among `rows`
+    matrix: Features | None  # None for a plain model
+    rows: np.ndarray  # the ring, as positions in the matrix, or in a plain model's X
+    repeats: int
     own: OwnRows | None = None  # limits each row to the trees that did not learn from it
+    only: np.ndarray | None = None  # for each of `rows`, the one output of the trees that is wanted
 
     def __post_init__(self) -> None:
         _ = self._table if self.matrix is None else self._formulas  # read before any thread starts
@@ -60,30 +63,48 @@ class Shuffles:
     def threads(self) -> int:
         return 1 if self.matrix is None else self.subject.threads  # a plain model may not be safe to share
 
+    @property
+    def n_outputs(self) -> int:
+        return count_outputs(self.subject) if self.only is None else 1
+
+    @property
+    def shifts(self) -> np.ndarray:
+        """How far on the donor stands in each repeat. No row is its own."""
+        return 1 + np.arange(self.repeats) % max(len(self.rows) - 1, 1)
+
     def parts(self, n_units: int) -> list[slice]:
         """Blocks of the rows, small enough for `outputs`."""
-        repeats = len(self.donors)
-        per_row = n_units * repeats * count_outputs(self.subject)
+        repeats = self.repeats
+        per_row = n_units * repeats * self.n_outputs
         if self.matrix is None:
             return blocks(len(self.rows), max(1, CELLS // max(per_row, repeats * self._table.shape[1])))
-        most = min(MOST_ROWS, CELLS // (self.matrix.shape[1] * (repeats + 2)), _CACHED_CELLS // per_row)
+        most = min(
+            MOST_ROWS,
+            CELLS // (self.matrix.width * (repeats + 2)),
+            max(_CACHED_CELLS // per_row, min(_LONG_LIST, CELLS // per_row)),
+        )
         return even_blocks(len(self.rows), most)
 
     def outputs(self, units: Sequence[Unit], part: slice) -> tuple[np.ndarray, np.ndarray]:
         """Raw outputs as they are (rows, outputs), and with each unit shuffled (units, rows, repeats, outputs)."""
-        rows, donors = self.rows[part], self.rows[self.donors[:, part]]
+        window = self.rows.take(np.arange(part.start, part.stop + self.shifts.max()), mode="wrap")
+        spans = [slice(shift, shift + part.stop - part.start) for shift in self.shifts.tolist()]
+        rows, donors = self.rows[part], np.array([window[span] for span in spans])
         if self.matrix is None:
             return self._predict(units, rows, donors)
         assert self.subject.trees is not None
-        block, wanted = self.matrix[rows], None
+        block, wanted = self.matrix.take(window), None
         if self.own is not None:
             wanted = self.own.wanted[:, rows >> 3] >> (rows & 7).astype(np.uint8) & 1
         passes = [(some, repeats) for some in _disjoint(units) for repeats in blocks(len(donors), MOST_SWAPS)]
-        changed = np.empty((len(units), len(rows), len(donors), self.subject.trees.n_outputs))
+        changed = np.empty((len(units), len(rows), len(donors), self.n_outputs))
+        only = None if self.only is None else self.only[part]
         for some, repeats in passes:
             chosen = [units[index] for index in some]
-            others = [self._donated(chosen, rows, donor) for donor in donors[repeats]]
-            own, found = swap(self.subject.trees, block, others, [unit.features for unit in chosen], wanted)
+            others = [self._donated(chosen, block[span], rows, window[span]) for span in spans[repeats]]
+            own, found = swap(
+                self.subject.trees, block[: len(rows)], others, [unit.features for unit in chosen], wanted, only
+            )
             if len(passes) == 1:
                 return own, found
             changed[some, :, repeats] = found
@@ -97,13 +118,13 @@ class Shuffles:
     def _formulas(self) -> Formulas:
         return Formulas(self.subject, self.X)
 
-    def _donated(self, units: Sequence[Unit], rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        """The donors' features. A derived one takes only its unit's columns from the donor."""
-        assert self.matrix is not None
-        matrix, inputs = self.matrix[donors], self._formulas.columns
-        if self.own is not None:
-            rows, donors = self.own.used[rows], self.own.used[donors]
+    def _donated(self, units: Sequence[Unit], matrix: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """The donors' features, but a derived one takes only its unit's columns from the donor."""
+        inputs = self._formulas.columns
         if moved := inputs and {name for unit in units for name in unit.columns if name in inputs}:
+            if self.own is not None:
+                rows, donors = self.own.used[rows], self.own.used[donors]
+            matrix = matrix.copy(order="K")
             self._formulas.recompute(matrix, moved, lambda name: inputs[name].take(donors if name in moved else rows))
         return matrix
 

@@ -117,7 +117,7 @@ def _among_levels(values: pl.Series, size: int, points: pl.Series | None, order:
 
 def _read_points(given: Any, values: pl.Series) -> pl.Series:
     """The user's points, once each: numbers and dates in order, levels as they came."""
-    dtype = pl.Float64 if values.dtype.is_numeric() else values.dtype
+    dtype: Any = pl.Float64 if values.dtype.is_numeric() else values.dtype
     dtype = dtype if _is_scale(values) or dtype == pl.Boolean else pl.String
     try:
         if isinstance(given, str) or not len(given):

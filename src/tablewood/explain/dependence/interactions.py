@@ -8,8 +8,15 @@ import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.explain.changes.sampling import generator, rows_used, sample_rows, total_over, whole_number
-from tablewood.explain.changes.shuffles import Shuffles, column_units, draw_donors
+from tablewood.explain.changes.sampling import (
+    generator,
+    rows_used,
+    sample_rows,
+    scale_in_words,
+    total_over,
+    whole_number,
+)
+from tablewood.explain.changes.shuffles import Shuffles, column_units
 from tablewood.explain.changes.tables import opened
 from tablewood.explain.dependence.results import joint_counts
 from tablewood.explain.dependence.sweeps import Sweeps
@@ -23,7 +30,6 @@ if TYPE_CHECKING:
     from tablewood.plots.style import Axes
 
 PLAIN_ROWS = 100  # for a model that is known only by its predictions
-_UNITS = {"target": "the target's units", "log1p": "log units", "log": "log units"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,7 +43,7 @@ class Interactions(Result):
     rows_given: int
 
     def title(self) -> str:
-        return f"Strongest interactions, in {_UNITS.get(self.scale, self.scale)}"
+        return f"Strongest interactions, in {scale_in_words(self.scale)}"
 
     def notes(self) -> list[str]:
         return [f"Every pair of {count(len(self.columns), 'column')}, on {rows_used(self.rows, self.rows_given)}."]
@@ -88,8 +94,8 @@ def interactions(
 def _most_moving(sweeps: Sweeps, rows: np.ndarray, most: int, random: np.random.Generator) -> list[str]:
     """Shuffling finds a column that acts only together with another, whose own curve is flat."""
     units = column_units(sweeps.subject, sweeps.X)
-    donors = draw_donors(len(rows), 1 if len(rows) > 1_000 else 5, random)
-    shuffles = Shuffles(sweeps.subject, sweeps.X, sweeps.matrix, rows, donors)
+    repeats = 1 if len(rows) > 1_000 else 5
+    shuffles = Shuffles(sweeps.subject, sweeps.X, sweeps.matrix, random.permutation(rows), repeats)
 
     def squares(part: slice) -> np.ndarray:
         own, changed = shuffles.outputs(units, part)

@@ -14,6 +14,7 @@ from tablewood.engine.detour.sweep import Axis, sweep
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
+from tablewood.explain.changes.features import read_features
 from tablewood.explain.changes.formulas import Formulas, derived_columns
 from tablewood.explain.changes.sampling import CELLS, total_over
 from tablewood.explain.changes.tables import (
@@ -49,7 +50,7 @@ class Sweeps:
     def __init__(self, subject: Subject, X: Any) -> None:
         self.subject, self.derived = subject, derived_columns(subject)
         self.X = changeable(X) if subject.trees is None else X
-        self.matrix = None if subject.trees is None else subject.matrix(X)
+        self.matrix = read_features(subject, X)
         self.n_rows = len(self.X if self.matrix is None else self.matrix)
         self.columns = [*subject.columns(self.X), *self.derived]
         self.n_outputs = count_outputs(subject)
@@ -59,7 +60,9 @@ class Sweeps:
         read = [name for name in columns if name not in self.derived]
         values = dict(zip(read, self.subject.values_of(self.X, read), strict=True)) if read else {}
         if self.matrix is not None:
-            values |= {name: pl.Series(name, self.matrix[:, self.derived[name]]) for name in {*columns} - {*read}}
+            values |= {
+                name: pl.Series(name, self.matrix.stored[:, self.derived[name]]) for name in {*columns} - {*read}
+            }
         encoders = self.subject.reader.schema.encoders if isinstance(self.subject.reader, SchemaColumns) else ()
         orders = {encoder.name: getattr(encoder, "labels", ()) for encoder in encoders}
         pairs = zip(columns, given or [None] * len(columns), strict=True)
@@ -80,7 +83,7 @@ class Sweeps:
         else:
             summed = finished and kept is None
             outputs = partial(self._walk, [self._swept(grid) for grid in grids], summed)
-            per_row = max(self.matrix.shape[1], 1 if summed else 2 * prod(shape))
+            per_row = max(self.matrix.width, 1 if summed else 2 * prod(shape))
             parts = even_blocks(len(rows), min(_MOST_ROWS, CELLS // per_row))
 
         def total(part: slice) -> np.ndarray:
@@ -111,11 +114,12 @@ class Sweeps:
         """A derived feature differs from row to row at one point, so its inputs are set a point at a time."""
         trees = self.subject.trees
         assert trees is not None and self.matrix is not None  # noqa: PT018
-        block = self.matrix[rows]
+        block = self.matrix.take(rows)
         pinned = {place: one for place, one in enumerate(swept) if one.points is not None}
         free = [one.axis for one in swept if one.points is None]
         if not pinned:
             return sweep(trees, block, free, summed)
+        block = block if free else np.ascontiguousarray(block)
         values = np.empty((self.n_outputs, *(len(one.axis.values) for one in swept), 1 if summed else len(rows)))
         inputs = {name: column.take(rows) for name, column in self._formulas.columns.items()}
         for points in np.ndindex(*(len(one.axis.values) for one in pinned.values())):

@@ -9,20 +9,19 @@ import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import generator, whole_number
-from tablewood.explain.changes.shuffles import Shuffles, Unit, draw_donors
-from tablewood.explain.changes.tables import opened, without_column
-from tablewood.explain.evaluation import read_target
+from tablewood.explain.changes.shuffles import Shuffles, Unit
+from tablewood.explain.changes.tables import opened
 from tablewood.explain.importance import credited, dropping, permutation
-from tablewood.explain.importance.labelled import Labelled, choose_labelled
-from tablewood.explain.importance.losses import Losses, Measured
+from tablewood.explain.importance.labelled import Labelled, choose_labelled, find_own_rows
+from tablewood.explain.importance.losses import Losses
 from tablewood.explain.importance.result import Importance, noise_floor
+from tablewood.explain.importance.tallies import Measured
 from tablewood.explain.importance.units import choose_units
+from tablewood.explain.scored import take_target
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.wording import count, figure
 from tablewood.models.metrics import find_metric
-from tablewood.models.own_rows import own_training_rows
 from tablewood.table.names import find_column
-from tablewood.table.sources import as_frame
 
 PLAIN_ROWS = 10_000  # for a model that is known only by its predictions
 _OPTIONS = {  # that only some methods can honour
@@ -63,11 +62,10 @@ def importance(
     """
     options = {"metric": metric, "parts": parts or None, "levels": levels, "train": train, "sample": sample}
     _check_options(method, options | {"sample_weight": sample_weight}, X, groups)
-    X, random = opened(model, X), generator(random_state)
-    if isinstance(y, str):
-        y, X = read_target(as_frame(X), y), without_column(X, y)
-    subject = as_subject(model, X)
-    if method in ("impurity", "shap"):
+    needs_labels = method in ("permutation", "drop")
+    X, y = take_target(model, X, y)[:2] if needs_labels or isinstance(y, str) else (opened(model, X), None)
+    subject, random = as_subject(model, X), generator(random_state)
+    if not needs_labels:
         subject.require_trees(f'method="{method}"')
     units = choose_units(subject, X, groups, parts)
     if method == "impurity":
@@ -75,9 +73,6 @@ def importance(
     if method == "shap":
         return _credited(units, method, *credited.by_shap(subject, X, units, sample, random))
 
-    if y is None and subject.target_name is None:
-        raise TablewoodError(f'method="{method}" scores the model against labels. Give y, or use method="shap".')
-    y = read_target(as_frame(X), str(subject.target_name)) if y is None else y
     sample = PLAIN_ROWS if sample is subject.trees is None else sample
     request = _Request(subject, X, y, metric, sample_weight, sample, random)
     if method == "drop":
@@ -114,15 +109,15 @@ class _Request:
     def rows(self, subject: Subject, out_of_bag: bool = True) -> tuple[Labelled, Losses]:
         name = self.metric or getattr(self.subject.model, "metric_", None)
         metric = find_metric(name, "regression" if subject.classes is None else "classification")
-        own = own_training_rows(subject.model, self.X, self.y, self.sample_weight) if out_of_bag else None
+        own = find_own_rows(subject, self.X, self.y, self.sample_weight) if out_of_bag else None
         labelled = choose_labelled(subject, own, self.X, self.y, self.sample_weight, self.sample, self.random)
         return labelled, Losses(metric, labelled.truth, labelled.weights)
 
 
 def _permuted(request: _Request, units: list[Unit], levels: str | None, repeats: int) -> Importance:
     subject, (labelled, losses) = request.subject, request.rows(request.subject)
-    donors = draw_donors(len(labelled.rows), repeats, request.random)
-    shuffles = Shuffles(subject, request.X, labelled.matrix, labelled.rows, donors, labelled.own)
+    shuffles = Shuffles(subject, request.X, labelled.matrix, labelled.rows, repeats, labelled.own)
+    shuffles, losses = permutation.narrowed(shuffles, losses)
     names = [unit.name for unit in units]
     if levels is None:
         measured = permutation.by_unit(shuffles, losses, units)
@@ -145,7 +140,7 @@ def _dropped(request: _Request, groups: Any, parts: Any, train: tuple[Any, Any] 
     if labelled.own is not None:
         refit, how = dropping.out_of_bag(subject, labelled, y), "Each forest was grown again on these rows."
     else:
-        refit = dropping.held_out(subject, X, labelled, train and (opened(subject, train[0]), train[1]), request.random)
+        refit = dropping.held_out(subject, X, labelled, train and (opened(subject, train[0]), train[1]))
         how = "Copies were fitted on train=." if train else f"Copies were cross-validated in {dropping.FOLDS} folds."
     units = choose_units(subject, X, groups, parts)
     measured = dropping.by_dropping(refit, losses, units)

@@ -1,13 +1,18 @@
 """Importance that needs no labels: what the trees themselves credit to each column."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tablewood.engine.impurity import impurity_decreases
+from tablewood.engine.threads import blocks
+from tablewood.explain.changes.sampling import CELLS, rows_used, sample_rows, scale_in_words, total_over
 from tablewood.explain.changes.shuffles import Unit
-from tablewood.explain.importance.losses import Measured
+from tablewood.explain.changes.tables import changeable, count_outputs, take_rows
+from tablewood.explain.contributions import contributions
+from tablewood.explain.importance.tallies import Measured
 from tablewood.explain.subject import Subject
 
 
@@ -23,6 +28,27 @@ def by_impurity(subject: Subject, units: Sequence[Unit]) -> Measured:
     shares = decreases / totals @ _credit(subject, units)
     errors = shares.std(axis=0, ddof=1) / np.sqrt(len(shares)) if len(shares) > 1 else np.full(len(units), np.nan)
     return Measured(shares.mean(axis=0), errors)
+
+
+def by_shap(
+    subject: Subject, X: Any, units: Sequence[Unit], sample: int | None, random: np.random.Generator
+) -> tuple[Measured, str, tuple[int, str]]:
+    """The mean size of each unit's SHAP value, averaged over the classes; what that is in words; the rows used."""
+    table, places = changeable(X), {name: place for place, name in enumerate(subject.columns(X))}
+    rows = sample_rows(len(table), sample, random)
+    pairs = np.array([(index, places[name]) for index, unit in enumerate(units) for name in unit.columns])
+    members = csr_array((np.ones(len(pairs)), tuple(pairs.T)), (len(units), len(places)))
+
+    def sums(part: slice) -> np.ndarray:
+        values = np.atleast_3d(contributions(subject, take_rows(table, rows[part])).values).swapaxes(0, 1)
+        sizes = np.abs(members @ values.reshape(len(places), -1)).reshape(len(units), *values.shape[1:]).mean(axis=2)
+        return np.array([sizes.sum(axis=1), np.square(sizes).sum(axis=1)])
+
+    size = max(1, CELLS // (len(places) * count_outputs(subject)))
+    means, squares = total_over(sums, blocks(len(rows), size), 1) / len(rows)
+    errors = np.sqrt(np.maximum(squares - means**2, 0) / max(len(rows) - 1, 1))
+    measure = f"mean size of the contribution, in {scale_in_words(subject.scale)}"
+    return Measured(means, errors), measure, (len(rows), f"Averaged over {rows_used(len(rows), len(table))}.")
 
 
 def _credit(subject: Subject, units: Sequence[Unit]) -> csr_array:

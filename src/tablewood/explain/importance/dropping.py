@@ -15,7 +15,8 @@ from tablewood.errors import TablewoodError, TablewoodWarning
 from tablewood.explain.changes.shuffles import Unit
 from tablewood.explain.changes.tables import as_outputs, changeable, column_at, replace_column, take_rows
 from tablewood.explain.importance.labelled import Labelled, read_truth
-from tablewood.explain.importance.losses import Losses, Measured, tally
+from tablewood.explain.importance.losses import Losses
+from tablewood.explain.importance.tallies import Measured, tally
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.models.forest import Forest
 from tablewood.models.settings import settle, thread_count
@@ -79,18 +80,15 @@ def _regrow(model: Any, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarr
     return grow_forest(matrix, values, rules, plan, model.tree_seeds_, thread_count(model.n_jobs))
 
 
-def held_out(
-    subject: Subject, X: Any, labelled: Labelled, train: tuple[Any, Any] | None, random: np.random.Generator
-) -> Refit:
+def held_out(subject: Subject, X: Any, labelled: Labelled, train: tuple[Any, Any] | None) -> Refit:
     """Copies are fitted on `train`, or else on the other folds of the scored rows.
 
     A dropped column is made constant, since a pipeline may ask for it by name.
     """
     scored, truth = take_rows(changeable(X), labelled.positions), labelled.truth
     if train is None:
-        folds = np.empty(len(truth), np.intp)
-        order = np.lexsort([random.random(len(truth)), *([] if subject.classes is None else [truth])])
-        folds[order] = np.arange(len(truth)) % FOLDS
+        # The rows are in random order already. Classes are dealt out evenly.
+        folds = (np.arange(len(truth)) if subject.classes is None else truth.argsort(kind="stable").argsort()) % FOLDS
         source, known, weights = scored, truth, labelled.weights
         splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
     else:
@@ -113,7 +111,9 @@ def held_out(
         for fitted, tested in splits:
             learned, asked = _made_constant([take_rows(source, fitted), take_rows(scored, tested)], dropped, columns)
             copy = fit_again(subject.model, learned, labels[fitted], None if weights is None else weights[fitted])
-            outputs = [0] if subject.classes is None else read_truth(subject, copy.classes_)[0]  # a fold may lack one
+            outputs = (
+                np.zeros(1, int) if subject.classes is None else read_truth(subject, copy.classes_)[0]
+            )  # a fold may lack one
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", TablewoodWarning)  # so may it lack a level
                 predictions[np.ix_(tested, outputs)] = as_subject(copy).predict(asked).reshape(len(tested), -1)

@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 
 from tablewood.errors import TablewoodError
+from tablewood.explain.changes.features import Features, read_features
 from tablewood.explain.changes.sampling import rows_used, sample_rows
-from tablewood.explain.changes.tables import changeable
+from tablewood.explain.changes.tables import changeable, take_rows
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
+from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
-from tablewood.models.own_rows import OwnRows
+from tablewood.models.own_rows import OwnRows, own_training_rows
 from tablewood.table.target import match_labels, read_numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    matrix: np.ndarray | None  # None for a plain model
+    matrix: Features | None  # None for a plain model
     own: OwnRows | None
-    rows: np.ndarray  # among the matrix's
+    rows: np.ndarray  # among the matrix's, in random order
     positions: np.ndarray  # of the same rows in X
     truth: np.ndarray
     weights: np.ndarray | None
@@ -46,6 +48,19 @@ def read_truth(subject: Subject, y: Any) -> tuple[np.ndarray, np.ndarray]:
     return numbers, ~np.isnan(numbers)
 
 
+def find_own_rows(subject: Subject, X: Any, y: Any, sample_weight: Any) -> OwnRows | None:
+    """Also knows a table of which the forest was given only the labelled rows, as it is by tw.fit."""
+    if not isinstance(subject.model, Forest):
+        return None
+    own, (truth, has_label) = own_training_rows(subject.model, X, y, sample_weight), read_truth(subject, y)
+    if own is not None or sample_weight is not None or has_label.all() or len(table := changeable(X)) != len(truth):
+        return own
+    rows = np.flatnonzero(has_label)
+    labels = truth[rows] if subject.classes is None else subject.classes[truth[rows]]
+    own = own_training_rows(subject.model, take_rows(table, rows), labels)
+    return own and own._replace(used=rows[own.used])
+
+
 def choose_labelled(
     subject: Subject,
     own: OwnRows | None,
@@ -56,7 +71,7 @@ def choose_labelled(
     random: np.random.Generator,
 ) -> Labelled:
     truth, usable = read_truth(subject, y)
-    matrix = own.matrix if own else None if subject.trees is None else subject.matrix(X)
+    matrix = Features(own.matrix, own.matrix.shape[1]) if own else read_features(subject, X)
     if own is None and (n_rows := len(changeable(X) if matrix is None else matrix)) != len(truth):
         raise TablewoodError(f"There are {count(len(truth), 'label')} for {count(n_rows, 'row')}; give one each.")
     weights = None if sample_weight is None else read_weights(sample_weight, len(truth))
@@ -69,7 +84,7 @@ def choose_labelled(
         raise TablewoodError(
             f"Importance needs two rows or more to score, and {len(rows)} has a label. Give more rows."
         )
-    chosen = rows[sample_rows(len(rows), sample, random)]
+    chosen = random.permutation(rows[sample_rows(len(rows), sample, random)])
     positions = own.used[chosen] if own else chosen
     weights = None if weights is None else weights[positions]
     return Labelled(matrix, own, chosen, positions, truth[positions], weights, len(rows), len(truth))

@@ -1,20 +1,13 @@
 """A metric as the mean of a loss for each row. Blocks of rows then add up, and their spread gives the error."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from tablewood.errors import TablewoodError
+from tablewood.explain.importance.tallies import Measured, measure
+from tablewood.explain.importance.tallies import tally as tally
 from tablewood.models.metrics import Metric, _log1p
 
 _TINY = np.finfo(np.float64).eps
-_ROOTED = ("rmse", "rmsle")
-
-
-class Measured(NamedTuple):
-    values: np.ndarray
-    errors: np.ndarray
-    score: float = np.nan
 
 
 class Losses:
@@ -40,6 +33,10 @@ class Losses:
             raise TablewoodError("The model predicts NaN or infinity for some rows, which cannot be scored.")
         losses = self._unweighted(outputs, self.truth[part, None])
         return losses if self.weights is None else losses * self.weights[part, None]
+
+    def measure(self, sums: np.ndarray) -> Measured:
+        """The worsening of the metric, and its standard error, from `tally` summed over all the rows."""
+        return measure(self.metric, len(self.truth), sums)
 
     def _unweighted(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
         name, first, is_one = self.metric.name, outputs[..., 0], outputs.shape[-1] == 1
@@ -70,37 +67,6 @@ class Losses:
             losses += mean + (wrong - mean) / np.where(positive, share, 1 - share)
         return losses / len(classes)
 
-    def measure(self, sums: np.ndarray) -> Measured:
-        """The worsening of the metric, and its standard error over rows, from `tally` summed over all of them."""
-        n_rows = len(self.truth)
-        *rises, squares, products, base, base_squares = sums.T / n_rows
-        rise, spread = np.mean(rises, axis=0), base_squares - base**2
-        before, values, slope, shift = base, rise, np.ones_like(base), np.zeros_like(base)
-        if self.metric.name in _ROOTED:  # to first order, the change in a root is linear in both means
-            before = np.sqrt(base)
-            values = (np.sqrt(np.maximum(base + np.array(rises), 0)) - before).mean(axis=0)
-            slope = 0.5 / np.where(before + values > 0, before + values, np.inf)
-            shift = slope - 0.5 / np.where(before > 0, before, np.inf)
-        variance = slope**2 * (squares - rise**2) + 2 * slope * shift * (products - rise * base) + shift**2 * spread
-        score = float(1 - before[0] if self.metric.higher_is_better else before[0])
-        return Measured(values, np.sqrt(np.maximum(variance, 0) / max(n_rows - 1, 1)), score)
-
 
 def _of_true_class(outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.take_along_axis(outputs, truth.reshape((1,) * (outputs.ndim - 3) + (-1, 1, 1)), axis=-1)[..., 0]
-
-
-def tally(base: np.ndarray, changed: np.ndarray) -> np.ndarray:
-    """Sums over a block of rows, from its losses as they are (rows, 1) and as changed (units, rows, repeats)."""
-    rises = changed - base
-    by_row = np.einsum("urk->ur", rises) / rises.shape[2]
-    by_repeat = np.stack([rises[:, :, repeat].sum(axis=1) for repeat in range(rises.shape[2])], axis=1)
-    return stack_sums(by_repeat, np.einsum("ur,ur->u", by_row, by_row), np.einsum("ur,r->u", by_row, base[:, 0]), base)
-
-
-def stack_sums(by_repeat: np.ndarray, squares: np.ndarray, products: np.ndarray, base: np.ndarray) -> np.ndarray:
-    """Per unit: the rise in loss of each repeat; the squares of the rows' mean rises, and their products with the
-    base losses; the base losses and their squares.
-    """
-    totals = np.broadcast_to([base.sum(), np.square(base).sum()], (len(squares), 2))
-    return np.column_stack([by_repeat, squares, products, totals])

@@ -1,26 +1,35 @@
 """How much worse the model scores against the labels once a column is shuffled."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import CELLS, total_over
 from tablewood.explain.changes.shuffles import Shuffles, Unit
-from tablewood.explain.changes.tables import as_outputs, count_outputs
-from tablewood.explain.importance.losses import Losses, Measured, stack_sums, tally
+from tablewood.explain.changes.tables import as_outputs
+from tablewood.explain.importance.losses import Losses
+from tablewood.explain.importance.tallies import Measured, tally, tally_of_some
+
+
+def narrowed(shuffles: Shuffles, losses: Losses) -> tuple[Shuffles, Losses]:
+    """The log loss of a forest needs only the true class's probability, however many classes there are."""
+    is_forest = shuffles.matrix is not None and shuffles.subject.is_linear
+    if not is_forest or losses.metric.name != "log_loss" or shuffles.n_outputs == 1:
+        return shuffles, losses
+    return replace(shuffles, only=losses.truth), Losses(losses.metric, np.ones_like(losses.truth), losses.weights)
 
 
 def by_unit(shuffles: Shuffles, losses: Losses, units: Sequence[Unit]) -> Measured:
     if losses.needs_all_rows:
-        size = max(1, 4 * CELLS // (shuffles.donors.size * count_outputs(shuffles.subject)))
+        size = max(1, 4 * CELLS // (len(shuffles.rows) * shuffles.repeats * shuffles.n_outputs))
         return losses.measure(np.vstack([_whole(shuffles, losses, units[some]) for some in blocks(len(units), size)]))
 
     def sums(part: slice) -> np.ndarray:
         own, changed = _predictions(shuffles, units, part)
-        return tally(losses.of(own, part), losses.of(changed, part))
+        return tally(losses.of(own, part), losses.of(changed, part), shuffles.shifts)
 
     return losses.measure(total_over(sums, shuffles.parts(len(units)), shuffles.threads))
 
@@ -31,17 +40,17 @@ def by_level(shuffles: Shuffles, losses: Losses, unit: Unit, codes: np.ndarray) 
     """
     if losses.needs_all_rows:
         raise TablewoodError("levels= needs a metric that scores each row alone. Choose log_loss or accuracy.")
-    n_levels, repeats = codes.max() + 1, len(shuffles.donors)
+    n_levels, shifts = codes.max() + 1, shuffles.shifts
 
     def sums(part: slice) -> np.ndarray:
         own, changed = _predictions(shuffles, [unit], part)
-        base, mine, given = losses.of(own, part), codes[part], codes[shuffles.donors[:, part]].T
+        base, mine = losses.of(own, part), codes[part]
+        given = codes.take(np.arange(part.start, part.stop)[:, None] + shifts, mode="wrap")
         rows, turns = np.nonzero(given != mine[:, None])
         rises = np.tile((losses.of(changed, part)[0] - base)[rows, turns], 2)
         levels = np.concatenate([mine[rows], given[rows, turns]])
-        by_repeat = coo_array((rises, (levels, np.tile(turns, 2))), (n_levels, repeats)).toarray()
-        by_row = coo_array((rises / repeats, (levels, np.tile(rows, 2))), (n_levels, len(mine))).tocsr()
-        return stack_sums(by_repeat, by_row.power(2).sum(axis=1), by_row @ base[:, 0], base)
+        cells = levels, np.tile(rows, 2), np.tile(turns, 2)
+        return tally_of_some(base, rises, cells, n_levels, shifts)
 
     return losses.measure(total_over(sums, shuffles.parts(1), shuffles.threads))
 
@@ -61,6 +70,6 @@ def _whole(shuffles: Shuffles, losses: Losses, units: Sequence[Unit]) -> np.ndar
     base = losses.of(np.concatenate([own for own, _ in found]))
 
     def sums(index: int) -> np.ndarray:
-        return tally(base, losses.of(np.concatenate([changed[index] for _, changed in found])[None]))
+        return tally(base, losses.of(np.concatenate([changed[index] for _, changed in found])[None]), shuffles.shifts)
 
     return np.vstack(run_all(sums, range(len(units)), shuffles.subject.threads))
