@@ -67,7 +67,7 @@ def _factor_ticks(ax: style.Axes) -> None:
 
 
 def _key(ax: style.Axes, swarms: Sequence[Swarm]) -> None:
-    kinds = {
+    kinds: dict[str, tuple[Any, bool]] = {
         "low value": (_SHADES(0.0), any(swarm.shades is not None for swarm in swarms)),
         "high value": (_SHADES(1.0), any(swarm.shades is not None for swarm in swarms)),
         "label": (style.GREEN, any(swarm.shades is None for swarm in swarms)),

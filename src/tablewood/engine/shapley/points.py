@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-TOLERANCE = 1e-6
+TOLERANCE = 1e-5
 
 
 @cache
@@ -16,9 +16,9 @@ def rule(points: int) -> tuple[np.ndarray, np.ndarray]:
 
 @cache
 def points_for(players: int) -> int:
-    """The fewest points that give any leaf's Shapley weight within TOLERANCE, on a path with so many players.
+    """The fewest points that keep the errors of a leaf's Shapley weights, one per player, within TOLERANCE in all.
 
-    That weight integrates a factor for each other player, w (1 - t) + t or w (1 - t), with w from 0 to 1. The error
+    A weight integrates a factor for each other player, w (1 - t) + t or w (1 - t), with w from 0 to 1. The error
     is linear in each w, so it is largest for some t^a (1 - t)^b. Half as many points as players are exact.
     """
     a, b = np.ogrid[:players, :players]
@@ -27,7 +27,7 @@ def points_for(players: int) -> int:
     enough = max(1, (players + 1) // 2)
     for points in range(1, enough):
         t, weights = rule(points)
-        if np.abs((weights * t**a) @ (1 - t[:, None]) ** b - exact)[a + b < players].max() <= TOLERANCE:
+        if np.abs((weights * t**a) @ (1 - t[:, None]) ** b - exact)[a + b < players].max() <= TOLERANCE / players:
             return points
     return enough
 

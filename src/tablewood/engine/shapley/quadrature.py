@@ -24,6 +24,7 @@ from tablewood.engine.lanes import Lanes, load8, load16, splat8, splat16, store,
 from tablewood.engine.shapley.plan import LEAF, Plan
 
 LANES = 16
+_STAGGER = 272  # levels that lie a multiple of 4 KB apart would compete for the same sets of the cache
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
@@ -41,7 +42,7 @@ class Scratch(NamedTuple):
 
 def new_scratch(levels: int, points: int, n_players: int, rows: int) -> Scratch:
     """For rules whose padded length is `points`."""
-    shapes = [(levels, rows), *[(levels, points)] * 2, *[(levels + 1, rows * points)] * 2, (n_players, rows)]
+    shapes = [(levels, rows), *[(levels, points)] * 2, *[(levels + 1, rows * points + _STAGGER)] * 2, (n_players, rows)]
     return Scratch(np.empty(levels, np.int64), *map(aligned_zeros, shapes))
 
 
@@ -63,7 +64,7 @@ def add_shapley_values(
     out: np.ndarray,
     first_row: int,
 ) -> None:
-    """`tile` is (features, rows), with whole vectors of rows. They are those of `out`, (players, rows), from `first_row` on."""
+    """`tile` is (features, rows), padded to whole vectors: the rows of `out`, (players, rows), from `first_row` on."""
     steps, rows = plan.steps, tile.shape[1]
     for tree in range(len(points)):
         count, end, finished = points[tree], plan.starts[tree + 1], 0

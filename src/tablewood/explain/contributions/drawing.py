@@ -54,7 +54,7 @@ def _draw_row(
         texts = [("+" if step > 0 else "") + figure(step) for step in steps]
     end = figure(totals[-1]) + (f" (probability {figure(prediction)})" if result.scale == "log-odds" else "")
     axis = f"{name}; the factors multiply 1 + {name}" if result.scale == "log1p" else name
-    return waterfall(ax, labels, totals, [figure(totals[0]), *texts, end], f"Why {name} is {end}", axis)
+    return waterfall(ax, labels, totals, [figure(totals[0]), *texts, end], f"Why the model gives {end}", axis)
 
 
 def _swarm(column: pl.Series, effects: np.ndarray) -> Swarm:

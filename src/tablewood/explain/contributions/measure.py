@@ -12,7 +12,9 @@ from tablewood.engine.shapley.sharing import Method, share_out
 from tablewood.errors import TablewoodError
 from tablewood.explain.contributions.result import Contributions
 from tablewood.explain.subject import Subject, as_subject
+from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.inputs import FLOATS
+from tablewood.table.frames import is_pandas
 from tablewood.table.sources import as_frame
 
 
@@ -43,7 +45,6 @@ def contributions(model: Any, X: Any, method: Method = "shap") -> Contributions:
     for player, owners in enumerate(shared, len(columns)):
         values[:, owners] += values[:, player, None] / len(owners)
     baseline, values = _by_class(subject, baseline, values[:, : len(columns)])
-    is_plain_array = type(X) is np.ndarray and X.dtype in FLOATS
     return Contributions(
         method=method,
         scale=subject.scale,
@@ -53,9 +54,17 @@ def contributions(model: Any, X: Any, method: Method = "shap") -> Contributions:
         baseline=baseline,
         values=values,
         prediction=subject.finish(np.concatenate(raws)),
-        cells=X.copy() if is_plain_array else pl.DataFrame(subject.values_of(X, columns)),
+        cells=_cells(subject, X, columns),
         shared=tuple(tuple(columns[owner] for owner in owners) for owners in shared),
     )
+
+
+def _cells(subject: Subject, X: Any, columns: list[str]) -> Any:
+    """A copy of the rows. One that needs no typing stays as it is, since converting may cost more than explaining."""
+    is_floats = type(X) is np.ndarray and X.dtype in FLOATS
+    if isinstance(subject.reader, NumericColumns) and (is_floats or is_pandas(X)):
+        return X.copy()
+    return pl.DataFrame(subject.values_of(X, columns))
 
 
 def _players(subject: Subject) -> tuple[np.ndarray, list[list[int]]]:

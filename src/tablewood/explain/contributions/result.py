@@ -12,6 +12,7 @@ from tablewood.explain.result import Result
 from tablewood.explain.wording import cell, count, figure
 from tablewood.models.links import Scale, finish
 from tablewood.table.parsing.words import show
+from tablewood.table.sources import as_frame
 
 if TYPE_CHECKING:
     from tablewood.plots.style import Axes
@@ -29,15 +30,16 @@ class Contributions(Result):
     baseline: Any  # the mean over the training rows: a float, or one for each class
     values: np.ndarray  # (rows, columns), or (rows, columns, classes)
     prediction: np.ndarray  # in the target's own units, or probabilities of shape (rows, classes)
-    cells: pl.DataFrame | np.ndarray  # the rows that were explained; see `data`
+    cells: Any  # the rows that were explained; see `data`
     shared: tuple[tuple[str, ...], ...] = ()  # pairs of columns that share what a formula of the two contributes
 
     @cached_property
     def data(self) -> pl.DataFrame:
-        """The rows that were explained. For a wide array, building this takes longer than explaining it."""
-        if isinstance(self.cells, pl.DataFrame):
-            return self.cells
-        return pl.DataFrame(dict(zip(self.columns, self.cells.T, strict=True)), nan_to_null=True)
+        """The rows that were explained."""
+        frame = as_frame(self.cells)
+        if isinstance(self.cells, np.ndarray):
+            return frame.rename(dict(zip(frame.columns, self.columns, strict=True)))
+        return pl.DataFrame([frame[name] for name in self.columns])
 
     @property
     def are_factors(self) -> bool:
@@ -56,7 +58,7 @@ class Contributions(Result):
         if not isinstance(index, (int, np.integer)) or not -rows <= index < rows:
             raise TablewoodError(f"There is no row {index!r:.40}. Give a position from 0 to {rows - 1:,}.")
         one = [int(index) % rows]
-        return replace(self, values=self.values[one], prediction=self.prediction[one], cells=self.cells[one])
+        return replace(self, values=self.values[one], prediction=self.prediction[one], cells=self.data[one])
 
     def to_frame(self) -> pl.DataFrame:
         """A line for each row, column and class."""
@@ -109,7 +111,7 @@ class Contributions(Result):
         else:
             frame["value"] = list(map(value_in_words, self.data.row(0)))
             frame |= {"factor": np.exp(values[0])} if self.are_factors else {"contribution": values[0]}
-        return pl.DataFrame(frame)[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
+        return pl.DataFrame(frame)[np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), self.rows_shown)]]
 
     def notes(self) -> list[str]:
         _, baseline, values, prediction = self.of_class()
@@ -120,6 +122,8 @@ class Contributions(Result):
         notes[0] += (
             f", a probability of {figure(prediction[0])}." if len(values) == 1 and self.scale == "log-odds" else "."
         )
+        if (hidden := int(values.any(axis=0).sum()) - self.rows_shown) > 0:
+            notes.insert(0, f"And {count(hidden, 'more column')}; see .to_frame().")
         if self.scale == "log1p":
             notes.append(f"The factors multiply 1 + {self.target or 'the target'}, whose logarithm the model learned.")
         return notes + [f"{one} and {other} share equally what their formula adds." for one, other in self.shared]

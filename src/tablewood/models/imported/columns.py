@@ -75,7 +75,11 @@ class NumericColumns:
     def numbers(self, X: Any) -> np.ndarray:
         """The first features of the matrix, one for each column."""
         numbers = numeric_matrix(X) if self.arrays_hold_codes or not self.levels else None
-        if numbers is None:
+        if numbers is None and is_pandas(X) and self.levels:
+            given = dict(zip(unique_names(X.columns), (values for _, values in X.items()), strict=True))
+            found = enumerate(given[name] for name in self._find(list(given)))
+            numbers = np.array([self._from_pandas(*pair) for pair in found]).T
+        elif numbers is None:
             numbers = np.array([self._numbers(*pair) for pair in enumerate(self._raw(X))]).T
         elif isinstance(X, np.ndarray) and X.dtype.kind in "iu":
             numbers = numbers.astype(self.integer_arrays)
@@ -144,6 +148,12 @@ class NumericColumns:
             self._check_width(len(raw))
             return list(raw.values())
         return [raw[name] for name in self._find(list(raw))]
+
+    def _from_pandas(self, column: int, values: Any) -> np.ndarray:
+        """A categorical with the fitted levels holds their codes already."""
+        if values.dtype.name == "category" and values.dtype.categories.tolist() == self.levels.get(column):
+            return np.where(values.array.codes < 0, np.nan, values.array.codes)
+        return self._numbers(column, from_values(values))
 
     def _numbers(self, column: int, values: RawColumn) -> np.ndarray:
         if column in self.levels:

@@ -86,8 +86,8 @@ def _nodes(members: list[dict[str, Any]]) -> Nodes:
 def _members(members: list[dict[str, Any]], nodes: Nodes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The nodes that test a set, and the sets' members as `with_sets` takes them."""
     roots = np.repeat(np.cumsum(nodes.sizes) - nodes.sizes, [len(member["categories_nodes"]) for member in members])
-    owners = np.repeat(np.arange(len(roots)), _gather(members, "categories_sizes"))
-    return roots + _gather(members, "categories_nodes"), owners, _gather(members, "categories")
+    splits = roots + _gather(members, "categories_nodes")
+    return splits, _gather(members, "categories_sizes"), _gather(members, "categories")
 
 
 def _without_pruned(nodes: Nodes) -> tuple[Nodes, np.ndarray]:
