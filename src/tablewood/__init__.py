@@ -9,6 +9,8 @@ from tablewood.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tablewood.demo.sales import demo_table as demo_table
+    from tablewood.diagnose.comparison import compare as compare
+    from tablewood.diagnose.redundant import redundancy as redundancy
     from tablewood.explain.contributions import Contributions as Contributions
     from tablewood.explain.contributions import contributions as contributions
     from tablewood.explain.dependence.asking import dependence as dependence
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from tablewood.explain.evaluation import Evaluation as Evaluation
     from tablewood.explain.evaluation import evaluate as evaluate
     from tablewood.explain.importance.asking import importance as importance
+    from tablewood.explain.spread import confidence as confidence
     from tablewood.explain.tree_count import error_by_trees as error_by_trees
     from tablewood.explain.trees.splits import best_splits as best_splits
     from tablewood.explain.trees.splits import split_scores as split_scores
@@ -69,6 +72,9 @@ _HOMES = {
     "split_scores": "explain.trees.splits",
     "rules": "explain.trees.tree_rules",
     "error_by_trees": "explain.tree_count",
+    "confidence": "explain.spread",
+    "redundancy": "diagnose.redundant",
+    "compare": "diagnose.comparison",
     "Study": "workflow.study",
     "fit": "workflow.fitting",
 }

@@ -1,89 +1,115 @@
 """Scoring a fitted model against labels."""
 
-from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.explain.wording import aligned, count, direction, figure
-from tablewood.models.metrics import Task, find_metric
-from tablewood.table.names import find_column
-from tablewood.table.preparation import Preparation
-from tablewood.table.sources import as_frame
-from tablewood.table.target import match_labels, read_numbers
-from tablewood.table.typed import type_table
+from tablewood.explain import intervals
+from tablewood.explain.evaluation_result import OUT_OF_BAG, TRAINING, VALIDATION
+from tablewood.explain.evaluation_result import Evaluation as Evaluation
+from tablewood.explain.scored import Scored, predict_labelled, predict_out_of_bag, take_target
+from tablewood.explain.subject import Subject, as_subject
+from tablewood.models.metrics import METRICS, Metric, find_metric
+from tablewood.models.training import digest
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    target: str
-    metric: str
-    score: float
-    baseline: float  # of the constant that suits these very rows best
-    rows: int  # labelled
-    rows_without_target: int
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    metric: str | None = None,
+    train: Any = None,
+    sample_weight: Any = None,
+    level: float = 0.95,
+    sheet: str | None = None,
+) -> Evaluation:
+    """Score any fitted model on the rows of `X`: the usual metrics with intervals, beside a baseline.
 
-    def to_frame(self) -> pl.DataFrame:
-        return pl.DataFrame([vars(self)])
+    Given its own training table, a tablewood forest is scored out of bag.
 
-    def __repr__(self) -> str:
-        headline = f"{self.target}: {direction(self.metric)} on {count(self.rows, 'row')}"
-        lines = [headline, aligned([["  baseline", figure(self.baseline)], ["  model", figure(self.score)]])]
-        if self.rows_without_target:
-            lines.append(f"Left out: {count(self.rows_without_target, 'row')} with no {self.target}.")
-        return "\n".join(lines)
-
-
-def evaluate(model: Any, X: Any, y: Any = None, *, metric: str | None = None, sheet: str | None = None) -> Evaluation:
-    """Score `model` on the rows of `X`, beside a baseline.
-
-    `y` is the labels or the name of their column; by default, the column that the model was fitted to.
-    `metric` defaults to the one that the model was validated with.
+    Args:
+        y: the labels, or the name of their column; by default, the column that the model was fitted to.
+        metric: the one that `.score` reports; by default, the one that the model was validated with.
+        train: the training rows, to be scored side by side: a table that holds the target, (X, y) or (X, y, weights).
+        sample_weight: each row's weight in the scores.
+        level: the confidence of the intervals.
     """
-    task: Task = "classification" if hasattr(model, "predict_proba") else "regression"
-    scorer = find_metric(metric or getattr(model, "metric_", None), task)
-    target = y if isinstance(y, str) else getattr(model, "target_name_", None)
-    if y is None and target is None:
-        raise TablewoodError("This model does not record the name of its target. Name it with y= or --target.")
-    if y is None or isinstance(y, str) or sheet is not None:
-        X = as_frame(X, sheet=sheet)
-    if y is None or isinstance(y, str):
-        y = read_target(X, str(target))
-    target = target or "target"
+    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < level < 1:
+        raise TablewoodError(f"level={level!r:.60} is not allowed. It takes a share between 0 and 1, such as 0.95.")
+    X, y, target = take_target(model, X, y, sheet)
+    subject = as_subject(model, X)
+    task = "regression" if subject.classes is None else "classification"
+    chosen = find_metric(metric or _default_metric(subject), task)  # type: ignore[arg-type]
 
-    truth, predicted = truth_and_predictions(model, X, y, target)
-    score = scorer(truth, predicted)
-    if np.isnan(score):
+    given = predict_labelled(subject, X, y, target, sample_weight)
+    sets = _sets(subject, X, y, sample_weight, given)
+    if train is not None and VALIDATION in sets:
+        sets = _training_sets(subject, train, target) | sets
+    headline = list(sets)[-1]
+    rows, learned_from = sets[headline], sets.get(TRAINING, given)
+
+    records = []
+    for one in _usual_metrics(subject, chosen, sets):
+        value, low, high = intervals.estimate(one, rows, float(level))
+        others = {name: intervals.score(one, scored) for name, scored in sets.items() if name != headline}
+        scores = {"baseline": intervals.baseline(one, learned_from, rows), **others, headline: value}
+        records.append({"metric": one.name, **scores, "low": low, "high": high})
+    frame = pl.DataFrame(records).fill_nan(None)
+    if frame[headline][0] is None:
         raise TablewoodError(
-            f"The metric {scorer.name} is undefined here, since every row has the same {target}. "
+            f"The metric {chosen.name} is undefined here, since every row has the same {target}. "
             "Add rows, or choose another metric."
         )
-    return Evaluation(target, scorer.name, score, scorer.baseline(truth, truth), len(truth), len(y) - len(truth))
+    without = len(y) - len(given.truth)
+    return Evaluation(target, subject.classes, _has_probabilities(subject), sets, frame, float(level), without)
 
 
-def read_target(frame: pl.DataFrame, name: str, kind: str | None = None) -> pl.Series:
-    """Read as tw.fit reads it: among the other columns, which may be what shows that 12.500 means 12500."""
+def _sets(subject: Subject, X: Any, y: Any, weights: Any, given: Scored) -> dict[str, Scored]:
+    if (out_of_bag := predict_out_of_bag(subject, X, y, weights)) is not None:
+        return {TRAINING: given, OUT_OF_BAG: out_of_bag}
+    return {TRAINING if _has_training_targets(subject.model, y) else VALIDATION: given}
+
+
+def _training_sets(subject: Subject, train: Any, target: str) -> dict[str, Scored]:
+    if isinstance(train, tuple) and len(train) not in (2, 3):
+        raise TablewoodError("train= takes a table that holds the target, or (X, y), or (X, y, sample_weight).")
+    X, y, weights = (*train, None)[:3] if isinstance(train, tuple) else (train, target, None)
+    X, y, _ = take_target(subject.model, X, y)
+    given, out_of_bag = predict_labelled(subject, X, y, target, weights), predict_out_of_bag(subject, X, y, weights)
+    return {TRAINING: given} | ({} if out_of_bag is None else {OUT_OF_BAG: out_of_bag})
+
+
+def _has_training_targets(model: Any, y: Any) -> bool:
+    """For our models without bags, which have no honest score on their own rows."""
+    record = getattr(model, "record_", None)
     try:
-        name = find_column(name, frame.columns)
-    except TablewoodError as error:
-        raise TablewoodError(f"The table to be scored must hold the true values of the target. {error}") from None
-    return type_table(frame, Preparation(kinds={name: kind} if kind else {}), problems={}).target(name)
+        return bool(record and not record.draws and digest(model._read_target(y, "y").values) == record.target_digest)
+    except TablewoodError:
+        return False
 
 
-def truth_and_predictions(model: Any, X: Any, y: Any, target: str) -> tuple[np.ndarray, np.ndarray]:
-    """What a metric takes, for the rows that have a label. Classes are coded as the model codes them."""
-    if hasattr(model, "predict_proba"):
-        predicted, truth = model.predict_proba(X), match_labels(y, model.classes_, target)
-        labelled = truth >= 0
-    else:
-        predicted, truth = model.predict(X), read_numbers(y, target)
-        labelled = ~np.isnan(truth)
-    if len(truth) != len(predicted):
-        raise TablewoodError(
-            f"There are {count(len(truth), 'label')} for {count(len(predicted), 'row')}; give one each."
-        )
-    if not labelled.any():
-        raise TablewoodError(f"No row to be scored has a value in {target!r}. Give a table with labels.")
-    return truth[labelled], predicted[labelled]
+def _has_probabilities(subject: Subject) -> bool:
+    return subject.classes is not None and (subject.trees is not None or hasattr(subject.model, "predict_proba"))
+
+
+def _default_metric(subject: Subject) -> str | None:
+    if subject.classes is not None and not _has_probabilities(subject):
+        return "accuracy"
+    name = getattr(subject.model, "metric_", None)
+    return name if isinstance(name, str) and name in METRICS else None
+
+
+def _usual_metrics(subject: Subject, chosen: Metric, sets: dict[str, Scored]) -> list[Metric]:
+    """The chosen one, then those of its task that mean something here."""
+    others = [one for one in METRICS.values() if one.task == chosen.task and one != chosen]
+    if subject.classes is None:
+        positive = all(rows.truth.min() > 0 and rows.predicted.min() >= 0 for rows in sets.values())
+        return [chosen, *(one for one in others if one.name != "rmsle" or positive)]
+    if _has_probabilities(subject):
+        return [chosen, *others]
+    if chosen.name != "accuracy":
+        raise TablewoodError(f"{chosen.name} needs probabilities, and this model has no predict_proba. Use accuracy.")
+    return [chosen]

@@ -15,6 +15,7 @@ class Result:
     """The base of results, which are declared `@dataclass(frozen=True, repr=False, eq=False)` and only hold data."""
 
     rows_shown: ClassVar[int] = 20
+    widest_cell: ClassVar[int | None] = 60
 
     def title(self) -> str:
         raise NotImplementedError
@@ -56,7 +57,11 @@ class Result:
 
     def _table(self) -> tuple[list[list[str]], list[bool], list[str]]:
         frame = self.shown()
-        cells = [frame.columns, *([cell(value) for value in row] for row in frame.head(self.rows_shown).rows())]
+        columns = (
+            [column.name, *(cell(value, self.widest_cell, column.name.endswith("rows")) for value in column.to_list())]
+            for column in frame.head(self.rows_shown)
+        )
+        cells = [list(row) for row in zip(*columns, strict=True)] or [[]]
         hidden = len(frame) - self.rows_shown
         more = [f"And {count(hidden, 'more row')}; see .to_frame()."] if hidden > 0 else []
         return cells, [not dtype.is_numeric() for dtype in frame.dtypes], more + self.notes()

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 from tablewood.models.metrics import METRICS
 
-_WIDEST_CELL = 60
-
 
 def figure(value: float) -> str:
     """Four significant digits, but never an exponent for an everyday amount."""
@@ -19,20 +17,24 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def left_out(rows: int, target: str) -> list[str]:
+    return [f"Left out: {count(rows, 'row')} with no {target}."] if rows else []
+
+
 def direction(metric: str) -> str:
     return f"{metric} ({'higher' if METRICS[metric].higher_is_better else 'lower'} is better)"
 
 
-def cell(value: object) -> str:
-    """Any value of a frame, on one short line."""
+def cell(value: object, width: int | None = 60, is_count: bool = False) -> str:
+    """Any value of a frame, on one line of at most `width` characters."""
     if value is None:
         return "-"
     if isinstance(value, float):
         return figure(value)
-    if isinstance(value, int) and abs(value) >= 10_000:  # a smaller one may be a year
+    if isinstance(value, int) and (is_count or abs(value) >= 10_000):  # a smaller one may be a year
         return f"{value:,}"
     text = " ".join((", ".join(map(str, value)) if isinstance(value, list) else str(value)).splitlines())
-    return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
+    return text if width is None or len(text) <= width else text[: width - 3] + "..."
 
 
 def aligned(rows: list[list[str]], to_the_left: Sequence[bool] | None = None) -> str:

@@ -52,7 +52,7 @@ def auc(codes: np.ndarray, probabilities: np.ndarray) -> float:
 
 def _area(positive: np.ndarray, score: np.ndarray) -> float:
     """The share of (positive, negative) pairs in the right order, a tie counting as half."""
-    negatives, positives = np.sort(score[~positive]), score[positive]
+    negatives, positives = np.sort(score[~positive]), np.sort(score[positive])  # sorted keys search faster
     twice = np.searchsorted(negatives, positives, "left").sum() + np.searchsorted(negatives, positives, "right").sum()
     return float(twice / (2 * len(negatives) * len(positives)))
 

@@ -46,6 +46,8 @@ class Training(NamedTuple):
             schema, matrix = learn_schema(
                 self.rows, self.values, n_classes=self.n_classes, weights=self.weights, cross_fit=cross_fit
             )
+            if not cross_fit:
+                _blank_memorised(schema, matrix)
         if matrix.shape[1] == 0:
             raise TablewoodError(
                 "No column can tell the rows apart: each is empty, constant, or text that is different in every row. "
@@ -61,6 +63,12 @@ class Training(NamedTuple):
         preparation = self.rows.preparation if isinstance(self.rows, TypedTable) else Preparation()
         sample = matrix[:: len(matrix) // 256 + 1]
         return Record(digest(target.values), digest(sample, self.weights), weighted, draws, preparation)
+
+
+def _blank_memorised(schema: Schema, matrix: np.ndarray) -> None:
+    """Unless it is cross-fitted, the mean target of a ticket number that two rows share is those rows' own target."""
+    free_text = {encoder.name for encoder in schema.encoders if getattr(encoder, "is_free_text", False)}
+    matrix[:, [one.part == "mean" and one.column in free_text for one in schema.features]] = 0
 
 
 def digest(*arrays: np.ndarray | None) -> int:

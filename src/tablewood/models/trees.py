@@ -1,6 +1,7 @@
 """What any fitted model of trees can do: predict, show its trees one by one, and be saved."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.impurity import impurity_decreases
 from tablewood.engine.predict import find_leaves, mean_of_leaves
-from tablewood.engine.threads import blocks
+from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
 from tablewood.models.inputs import FLOATS, matrix_by_position
 from tablewood.models.metrics import Task, find_metric
@@ -19,7 +20,9 @@ from tablewood.models.settings import thread_count
 from tablewood.table.preparation import DateOrder
 from tablewood.table.schema import Schema
 
-_LEAVES_AT_ONCE = 1 << 23  # rows x trees, where a result is summed up block by block
+_LEAVES_AT_ONCE = 1 << 18  # rows x trees, where a result is summed up block by block
+
+Finish = Callable[[np.ndarray], np.ndarray]
 
 
 class NotFittedError(TablewoodError, exceptions.NotFittedError):
@@ -55,14 +58,13 @@ class TreeModel(BaseEstimator):
 
     def predict_trees(self, X: Any) -> np.ndarray:
         """Each tree's prediction, of shape (rows, trees), or its probabilities, of shape (rows, trees, classes)."""
-        return self._each_tree(self._matrix(X))
+        leaves = self._leaves(self._matrix(X))
+        return _each_tree(self.ensemble_, leaves, self._finish)
 
     def predict_spread(self, X: Any) -> np.ndarray:
         """The standard deviation of `predict_trees` over the trees: high where the forest is unsure."""
-        matrix, trees = self._matrix(X), self.ensemble_
-        size = max(1, _LEAVES_AT_ONCE // (trees.n_trees * trees.n_outputs))
-        parts = blocks(len(matrix), size) or [slice(0)]
-        return np.concatenate([self._each_tree(matrix[part]).std(axis=1) for part in parts])
+        matrix = self._matrix(X)
+        return spread_of_trees(self.ensemble_, matrix, self._finish, thread_count(self.n_jobs))
 
     def error_by_trees(self, X: Any, y: Any, metric: str | None = None) -> np.ndarray:
         """The metric on these rows for the first tree, the first two trees, and so on."""
@@ -114,11 +116,6 @@ class TreeModel(BaseEstimator):
     def _leaves(self, matrix: np.ndarray) -> np.ndarray:
         return find_leaves(self.ensemble_, matrix, thread_count(self.n_jobs))
 
-    def _each_tree(self, matrix: np.ndarray) -> np.ndarray:
-        leaves = self._leaves(matrix)
-        predictions = self._finish(self.ensemble_.values_of(leaves.ravel()))
-        return predictions.reshape(leaves.shape + predictions.shape[1:])
-
     def __sklearn_is_fitted__(self) -> bool:
         return "ensemble_" in self.__dict__
 
@@ -126,6 +123,21 @@ class TreeModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def spread_of_trees(trees: Ensemble, matrix: np.ndarray, finish: Finish, threads: int) -> np.ndarray:
+    """The standard deviation, over the trees, of their finished predictions."""
+
+    def spread(part: slice) -> np.ndarray:
+        return _each_tree(trees, find_leaves(trees, matrix[part], 1), finish).std(axis=1)
+
+    size = max(1, _LEAVES_AT_ONCE // (trees.n_trees * trees.n_outputs))
+    return np.concatenate(run_all(spread, blocks(len(matrix), size) or [slice(0)], threads))
+
+
+def _each_tree(trees: Ensemble, leaves: np.ndarray, finish: Finish) -> np.ndarray:
+    predictions = finish(trees.values_of(leaves.ravel()))
+    return predictions.reshape(leaves.shape + predictions.shape[1:])
 
 
 def _as_shares(amounts: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from tablewood.errors import TablewoodError
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-COLOURS = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#F0E442", "#000000")
+COLOURS = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#F0E442", "#555555")
 INK, GREY, PALE = "#222222", "#8A8A8A", "#DDDDDD"
 SEQUENTIAL, DIVERGING = "cividis", "RdBu_r"
 FONT_SIZE = 9
@@ -66,7 +66,7 @@ def short_labels(labels: Iterable[object], width: int = 36) -> list[str]:
 
 def label(ax: Axes, title: str | None = None, x: str | None = None, y: str | None = None) -> None:
     if title is not None:
-        ax.set_title(short(title, 84), loc="left", fontsize=FONT_SIZE + 2, color=INK)
+        ax.set_title(short(title, 140), loc="left", fontsize=FONT_SIZE + 2, color=INK, wrap=True)
     if x is not None:
         ax.set_xlabel(short(x, 90), fontsize=FONT_SIZE, color=INK)
     if y is not None:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from tablewood.errors import TablewoodError, TablewoodWarning
-from tablewood.explain.evaluation import read_target, truth_and_predictions
+from tablewood.explain.scored import predict_labelled, read_target
+from tablewood.explain.subject import as_subject
 from tablewood.explain.wording import count
 from tablewood.table.names import find_column
 from tablewood.table.preparation import DateOrder, Preparation
@@ -85,7 +86,7 @@ def fit(
         rows, second = every_row, as_frame(valid)
         labels = read_target(second, problem.target, typed.preparation.choice("kinds", problem.target))
         model = fit_forest(problem, features, rows, oob_score=True, **settings)
-        validation = truth_and_predictions(model, second, labels, problem.target)
+        validation = predict_labelled(as_subject(model), second, labels, problem.target)[:2]
         scores = score_forest(problem, model, features, rows, validation)
         split = f"the {count(len(validation[0]), 'labelled row')} of a second table"
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tablewood.errors import TablewoodWarning
+from tablewood.explain.scored import Scored
 from tablewood.models.classifier import ForestClassifier
 from tablewood.models.regressor import ForestRegressor
 from tablewood.table.typed import TypedTable
@@ -45,12 +46,11 @@ def score_forest(
         out_of_bag = forest.oob_prediction_
     else:
         out_of_bag = _for_every_class(problem.classes, forest, forest.oob_decision_function_)
-    left_out_once = ~np.isnan(out_of_bag.reshape(len(truth), -1)).any(axis=1)
     baseline = Score("baseline", metric.baseline(truth, truth), np.nan, metric.baseline(truth, validation[0]))
     fitted = Score(
         "forest",
         training=metric(truth, predict_own_rows(problem, forest, features)),
-        out_of_bag=metric(truth[left_out_once], out_of_bag[left_out_once]),
+        out_of_bag=metric(*Scored(truth, out_of_bag, None).where_predicted()[:2]),
         validation=metric(*validation),
     )
     return Scores(metric.name, (baseline, fitted))

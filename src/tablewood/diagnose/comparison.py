@@ -1,0 +1,160 @@
+"""A look at one column of a table, or at one against another."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.explain.groups import MOST_GROUPS, commonest, group_labels, is_scale, rarer_note, summarise_groups
+from tablewood.explain.result import Result
+from tablewood.explain.wording import count, left_out
+from tablewood.table.parsing.words import spell
+from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.table.typed import type_table
+
+_MOST_CLASSES = 8
+_FAR = 3  # times the range of the other values
+_QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    rows_shown: ClassVar[int] = MOST_GROUPS
+
+    values: pl.Series
+    outcome: pl.Series | None  # amounts, or an Enum of classes; no gaps
+    rows_without_outcome: int
+
+    def title(self) -> str:
+        name = self.values.name if self.outcome is None else f"{self.outcome.name} by {self.values.name}"
+        return f"{name}, in {count(len(self.values), 'row')}"
+
+    def notes(self) -> list[str]:
+        return rarer_note(self._frame) + left_out(self.rows_without_outcome, getattr(self.outcome, "name", ""))
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each level or range, with null for the gaps: its rows, and the other column's rates or spread."""
+        return self._frame
+
+    def shown(self) -> pl.DataFrame:
+        return commonest(self._frame)
+
+    def plot(self, ax: Any = None) -> Any:
+        from tablewood.plots import columns as plots
+        from tablewood.plots.ranking import draw_ranking
+
+        if is_scale(self.values):
+            return self._plot_along_scale(ax)
+        shown, outcome = self.shown(), self.outcome
+        title = self.title() + f"; the {len(shown)} commonest of {len(self._frame):,}" * (len(shown) < len(self._frame))
+        if outcome is None:
+            return draw_ranking(ax, shown["group"].to_list(), shown["rows"].to_numpy(), title, "rows", width=56)
+        labels = plots.counted(shown["group"], shown["rows"])
+        if isinstance(outcome.dtype, pl.Enum):
+            return plots.draw_shares(ax, labels, {name: shown[name].to_numpy() for name in shown.columns[2:]}, title)
+        quantiles = np.array([shown[name].to_numpy() for name in _QUANTILES])
+        return plots.draw_spans(ax, labels, quantiles, shown["mean"].to_numpy(), title, outcome.name)
+
+    def _plot_along_scale(self, ax: Any) -> Any:
+        from tablewood.plots import columns as plots
+
+        drawn, name = _is_finite(self.values), self.values.name
+        hidden = [f"{(~drawn).sum():,} missing"] * (not drawn.all())
+        for value in _far_ends(self.values.filter(drawn)):
+            hidden.append(f"{(self.values == value).sum():,} at {spell(value)}")
+            drawn &= self.values.ne_missing(value)
+        x = _as_array(self.values.filter(drawn))
+        title = self.title() + f"; not shown: {', '.join(hidden)}" * bool(hidden)
+        if self.outcome is None:
+            return plots.draw_histogram(ax, x, title, name)
+        outcome = self.outcome.filter(drawn)
+        if not isinstance(outcome.dtype, pl.Enum):
+            return plots.draw_scatter(ax, x, _as_array(outcome), title, name, outcome.name)
+        masks = {rate: (outcome == label).to_numpy() for rate, label in self._rates.items()}
+        return plots.draw_rate_trends(ax, x, dict(list(masks.items())[len(masks) == 2 :]), title, name)
+
+    @property
+    def _rates(self) -> dict[str, str]:
+        """The name of each class's column of the frame, and its label."""
+        assert self.outcome is not None
+        labels = self.outcome.dtype.categories  # type: ignore[attr-defined]
+        return {f"{self.outcome.name}={label}": label for label in labels}
+
+    @cached_property
+    def _frame(self) -> pl.DataFrame:
+        groups, outcome = group_labels(self.values), pl.col("outcome")
+        if self.outcome is None:
+            return summarise_groups(groups, {}).with_columns(share=pl.col("rows") / len(groups))
+        if isinstance(self.outcome.dtype, pl.Enum):
+            summaries = [(outcome == label).mean().alias(rate) for rate, label in self._rates.items()]
+        else:
+            quantiles = (outcome.quantile(share, "linear").alias(name) for name, share in _QUANTILES.items())
+            summaries = [outcome.mean().alias("mean"), *quantiles]
+        return summarise_groups(groups, {"outcome": self.outcome}, *summaries)
+
+
+def compare(
+    table: Any,
+    column: str,
+    against: str | None = None,
+    *,
+    kinds: Mapping[str, str] | None = None,
+    date_order: DateOrder = None,
+    sheet: str | int | None = None,
+) -> Comparison:
+    """How `against`, such as the target, varies with `column`; or without it, how `column` is distributed.
+
+    Levels are counted, and show the other column's rates or spread. Numbers and dates give a histogram, a scatter
+    with its trend, or a trend of rates. The options are those of `read_table`.
+    """
+    typed = type_table(table, Preparation().with_options(kinds, date_order), sheet=sheet, problems={})
+    values = typed.column(column).to_series()
+    if not len(values):
+        raise TablewoodError("The table is empty: it has no rows. Check that this is the right file or sheet.")
+    if against is None:
+        return Comparison(values, None, 0)
+    outcome = typed.column(against).to_series()
+    if not (known := _is_finite(outcome)).any():
+        raise TablewoodError(f"Column {outcome.name!r} is empty in every row. Choose another column.")
+    outcome = outcome.filter(known)
+    return Comparison(
+        values.filter(known), outcome if _holds_amounts(outcome) else _classes(outcome), int((~known).sum())
+    )
+
+
+def _holds_amounts(values: pl.Series) -> bool:
+    return (values.dtype.is_numeric() or values.dtype.is_temporal()) and values.n_unique() > _MOST_CLASSES
+
+
+def _classes(values: pl.Series) -> pl.Series:
+    """There are only so many colours, so the rarer of many classes are pooled."""
+    groups = group_labels(values)
+    labels = groups.dtype.categories.to_list()  # type: ignore[attr-defined]
+    if len(labels) <= _MOST_CLASSES:
+        return groups
+    counts = np.bincount(groups.to_physical().to_numpy())
+    kept = [labels[code] for code in np.sort(np.argsort(-counts, kind="stable")[: _MOST_CLASSES - 1])]
+    others = f"({len(labels) - len(kept):,} others)"
+    return groups.cast(pl.String).replace_strict(kept, kept, default=others).cast(pl.Enum([*kept, others]))
+
+
+def _far_ends(values: pl.Series) -> list[Any]:
+    """A lowest or highest value so far from the rest that it would flatten the plot, such as the year 1000."""
+    distinct = values.unique().sort()
+    numbers = distinct.to_physical().cast(pl.Float64).to_numpy()
+    reach = _FAR * (numbers[-2] - numbers[1])
+    return [distinct[end] for end, inner in ((0, 1), (-1, -2)) if abs(numbers[end] - numbers[inner]) > reach]
+
+
+def _is_finite(values: pl.Series) -> pl.Series:
+    return values.is_finite().fill_null(False) if values.dtype.is_float() else values.is_not_null()
+
+
+def _as_array(values: pl.Series) -> np.ndarray:
+    if values.dtype.is_temporal():
+        return values.cast(pl.Datetime("us")).to_numpy()
+    return (values.cast(pl.Float64) if values.dtype == pl.Int128 else values).to_numpy()

@@ -1,0 +1,1 @@
+"""Passes over one ranked column at a time."""

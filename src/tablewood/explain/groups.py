@@ -1,0 +1,69 @@
+"""Rows grouped by a column: by level, by value where there are few, and otherwise by range."""
+
+import numpy as np
+import polars as pl
+
+from tablewood.table.parsing.words import natural_order, spell
+
+FEW_VALUES = 15
+MOST_GROUPS = 30  # that are printed or drawn
+_RANGES = 10
+
+
+def is_scale(values: pl.Series) -> bool:
+    """Whether there are too many numbers or dates to take one by one."""
+    ordered = values.dtype.is_numeric() or values.dtype.is_temporal()
+    return ordered and any(part.drop_nulls().n_unique() > FEW_VALUES for part in (values.head(200), values))
+
+
+def group_labels(values: pl.Series) -> pl.Series:
+    """Each row's group, as an Enum in the groups' order, with null for a gap."""
+    if is_scale(values):
+        return _ranges(values)
+    distinct = values.drop_nulls().unique().sort()
+    labels = [str(spell(value)) for value in distinct]
+    order = sorted(labels, key=lambda label: natural_order(label.lower())) if values.dtype == pl.String else labels
+    if not labels:
+        return pl.Series(values.name, [None] * len(values), pl.Enum([]))
+    return values.replace_strict(distinct, labels, default=None, return_dtype=pl.String).cast(pl.Enum(order))
+
+
+def summarise_groups(groups: pl.Series, columns: dict[str, object], *summaries: pl.Expr) -> pl.DataFrame:
+    """A row for each group, the gaps last: `group`, `rows`, then the summaries of `columns`."""
+    frame = (
+        pl.DataFrame({"group": groups, **columns})
+        .group_by("group")
+        .agg(pl.len().cast(pl.Int64).alias("rows"), *summaries)
+    )
+    return frame.sort("group", nulls_last=True).with_columns(pl.col("group").cast(pl.String))
+
+
+def commonest(frame: pl.DataFrame) -> pl.DataFrame:
+    """The groups that fit a screen, in their order, with the gaps named."""
+    rank = pl.when(pl.col("group").is_null()).then(np.inf).otherwise("rows").rank("ordinal", descending=True)
+    return frame.filter(rank <= MOST_GROUPS).with_columns(pl.col("group").fill_null("(missing)"))
+
+
+def rarer_note(frame: pl.DataFrame) -> list[str]:
+    note = f"These are the {MOST_GROUPS} commonest of {len(frame):,} groups; .to_frame() has all."
+    return [note] * (len(frame) > MOST_GROUPS)
+
+
+def _ranges(values: pl.Series) -> pl.Series:
+    """About equal numbers of rows. A label gives the lowest and the highest value in its range."""
+    ascending = values.drop_nulls().sort()
+    highs = ascending.gather(np.arange(1, _RANGES + 1) * len(ascending) // _RANGES - 1).unique(maintain_order=True)
+    lows = ascending.gather([0, *ascending.search_sorted(highs[:-1], "right")])
+    for digits in range(5, 19):  # the fewest that keep the ends apart
+        ends = [[_spelled(end, digits) for end in pair] for pair in zip(lows, highs, strict=True)]
+        if len({end for pair in ends for end in pair}) == len({*lows, *highs}):
+            break
+    labels = [" to ".join(dict.fromkeys(pair)) for pair in ends]
+    places = highs.search_sorted(values, "left").clip(0, len(labels) - 1)
+    return pl.select(
+        pl.when(values.is_not_null()).then(pl.Series(labels, dtype=pl.Enum(labels)).gather(places))
+    ).to_series()
+
+
+def _spelled(value: object, digits: int) -> str:
+    return str(spell(float(f"{value:.{digits}g}") if isinstance(value, float) and value % 1 else value))

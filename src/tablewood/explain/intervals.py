@@ -1,0 +1,93 @@
+"""A metric with its confidence interval, from each row's influence on it: one pass, and no resampling."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, ndtri, stdtrit
+
+from tablewood.explain.changes.tables import as_outputs
+from tablewood.explain.importance.losses import Losses
+from tablewood.explain.scored import Scored
+from tablewood.models.metrics import Metric
+
+
+class Estimate(NamedTuple):
+    score: float  # NaN where the metric is undefined
+    low: float
+    high: float
+
+
+def score(metric: Metric, rows: Scored) -> float:
+    if rows.weights is None or _is_undefined(metric, rows):
+        return metric(rows.truth, rows.predicted)
+    return _from_loss(metric, float(row_losses(metric, rows).mean()))
+
+
+def baseline(metric: Metric, learned_from: Scored, rows: Scored) -> float:
+    """The score on `rows` of the constant that suits `learned_from` best."""
+    truth, weights = learned_from.truth, learned_from.weights
+    if metric.task == "classification":
+        shares = np.bincount(truth, weights, rows.predicted.shape[1])
+        constant = shares / shares.sum()
+    elif weights is None:
+        constant = np.asarray(metric.centre(truth))
+    elif metric.name == "mae":
+        constant = np.quantile(truth, 0.5, weights=weights, method="inverted_cdf")
+    elif metric.name == "rmsle":
+        constant = np.expm1(np.average(np.log1p(truth), weights=weights))
+    else:
+        constant = np.average(truth, weights=weights)
+    return score(metric, rows._replace(predicted=np.broadcast_to(constant, rows.predicted.shape)))
+
+
+def row_losses(metric: Metric, rows: Scored) -> np.ndarray:
+    return Losses(metric, rows.truth, rows.weights).of(as_outputs(rows.predicted)[:, None])[:, 0]
+
+
+def estimate(metric: Metric, rows: Scored, level: float) -> Estimate:
+    """The interval is for this fitted model's score on endless rows like these, taken to be independent."""
+    value, size = score(metric, rows), len(rows.truth)
+    if np.isnan(value) or size < 2:
+        return Estimate(value, np.nan, np.nan)
+    weights = np.ones(size) if rows.weights is None else rows.weights / rows.weights.mean()
+    if metric.name == "accuracy":
+        return Estimate(value, *_wilson(value, size / np.mean(weights**2), level))
+    losses = row_losses(metric, rows)
+    loss = float(losses.mean())
+    if metric.name == "r2":  # the variance that it divides by is estimated too
+        weights = weights * np.square(rows.truth - np.average(rows.truth, weights=weights))
+        weights /= weights.mean()
+    influence = losses - loss * weights
+    error = np.sqrt(np.mean(influence**2) / (size - 1))
+    if metric.name == "auc" and not (0 < value < 1 and error > 0):  # no row differs, so the rarest class sets the doubt
+        counts = np.bincount(rows.truth)
+        return Estimate(value, *_wilson(value, counts[counts > 0].min(), level))
+    if error == 0:
+        return Estimate(value, value, value)
+    reach = stdtrit(_degrees_of_freedom(influence), 0.5 + level / 2) * error * np.array([-1, 1])
+    if metric.name == "auc":
+        return Estimate(value, *expit(logit(value) + reach / (value * (1 - value))).tolist())
+    with np.errstate(over="ignore"):  # losses are skewed, and their mean is nearer to normal on a log scale
+        ends = sorted(_from_loss(metric, float(end)) for end in loss * np.exp(reach / loss))
+    return Estimate(value, *ends)
+
+
+def _is_undefined(metric: Metric, rows: Scored) -> bool:
+    return metric.name in ("r2", "auc") and rows.truth.min() == rows.truth.max()
+
+
+def _from_loss(metric: Metric, loss: float) -> float:
+    return loss**0.5 if metric.name in ("rmse", "rmsle") else 1 - loss if metric.higher_is_better else loss
+
+
+def _degrees_of_freedom(influence: np.ndarray) -> float:
+    """Satterthwaite's: where a few rows make most of the variance, the error itself is poorly known."""
+    squares = np.square(influence / np.abs(influence).max())
+    size, excess = len(squares), np.mean(squares**2) / np.mean(squares) ** 2 - 1
+    return float(np.clip(2 * size / max(excess, 1e-9), 1, size - 1))
+
+
+def _wilson(share: float, size: float, level: float) -> tuple[float, float]:
+    pull = ndtri(0.5 + level / 2) ** 2 / size
+    middle, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(float((middle - reach) / (1 + pull)), 0.0), min(float((middle + reach) / (1 + pull)), 1.0)

@@ -1,0 +1,97 @@
+"""Labels beside a model's predictions of them, for held-out rows or for a forest's own."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tablewood.engine.predict import mean_of_leaves
+from tablewood.errors import TablewoodError
+from tablewood.explain.changes.tables import opened, without_column
+from tablewood.explain.importance.labelled import read_truth
+from tablewood.explain.subject import Subject
+from tablewood.explain.wording import count
+from tablewood.models.inputs import read_weights
+from tablewood.models.own_rows import OwnRows, own_training_rows
+from tablewood.models.trees import TreeModel
+from tablewood.table.names import find_column
+from tablewood.table.preparation import Preparation
+from tablewood.table.sources import as_frame
+from tablewood.table.typed import read_table, type_table
+
+
+class Scored(NamedTuple):
+    """What a metric takes."""
+
+    truth: np.ndarray  # amounts, or positions in the model's classes
+    predicted: np.ndarray  # amounts, or a probability for each class
+    weights: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> "Scored":
+        """The rows of a boolean mask."""
+        if rows.all():
+            return self
+        return Scored(self.truth[rows], self.predicted[rows], None if self.weights is None else self.weights[rows])
+
+    def where_predicted(self) -> "Scored":
+        """A row that every tree learned from has no out-of-bag prediction."""
+        return self.take(~np.isnan(self.predicted.reshape(len(self.truth), -1)).any(axis=1))
+
+
+def read_target(frame: pl.DataFrame, name: str, kind: str | None = None) -> pl.Series:
+    """Read as tw.fit reads it: among the other columns, which may be what shows that 12.500 means 12500."""
+    try:
+        name = find_column(name, frame.columns)
+    except TablewoodError as error:
+        raise TablewoodError(f"The table to be scored must hold the true values of the target. {error}") from None
+    frame = frame.select(name) if frame[name].dtype.is_numeric() else frame
+    return type_table(frame, Preparation(kinds={name: kind} if kind else {}), problems={}).target(name)
+
+
+def take_target(model: Any, X: Any, y: Any, sheet: str | None = None) -> tuple[Any, Any, str]:
+    """X, the labels and their name. `y` is the labels, or their column in X; by default, the one that was fitted."""
+    model = model if hasattr(model, "predict") else getattr(model, "model", model)  # a study
+    name = y if isinstance(y, str) else getattr(model, "target_name_", None) or getattr(y, "name", None)
+    if y is None and name is None:
+        raise TablewoodError("This model does not record the name of its target. Name it with y= or --target.")
+    if sheet is not None:
+        X = as_frame(X, sheet=sheet) if isinstance(model, TreeModel) else read_table(X, sheet=sheet)
+    X = opened(model, X)
+    if y is None or isinstance(y, str):
+        y = read_target(as_frame(X), str(name))
+        X = without_column(X, y.name)
+    return X, y, name if isinstance(name, str) and name else "target"
+
+
+def predict_labelled(subject: Subject, X: Any, y: Any, target: str, sample_weight: Any = None) -> Scored:
+    """The rows that have a label and some weight."""
+    predicted, (truth, usable) = subject.predict(X), read_truth(subject, y)
+    if len(truth) != len(predicted):
+        raise TablewoodError(
+            f"There are {count(len(truth), 'label')} for {count(len(predicted), 'row')}; give one each."
+        )
+    weights = None if sample_weight is None else read_weights(sample_weight, len(truth))
+    if not (usable := usable if weights is None else usable & (weights > 0)).any():
+        raise TablewoodError(f"No row to be scored has a value in {target!r}. Give a table with labels.")
+    scored = Scored(truth, predicted, weights).take(usable)
+    if not np.isfinite(scored.predicted).all():
+        raise TablewoodError("The model predicts NaN or infinity for some rows, which cannot be scored.")
+    return scored
+
+
+def predict_out_of_bag(subject: Subject, X: Any, y: Any, sample_weight: Any = None) -> Scored | None:
+    """None unless the model is our bagged forest, and these are its training rows."""
+    if not isinstance(subject.model, TreeModel):
+        return None
+    truth, labelled = read_truth(subject, y)
+    own: OwnRows | None = own_training_rows(subject.model, X, y, sample_weight)
+    if own is None and sample_weight is None and not labelled.all():  # tw.fit passes on only the labelled rows
+        truth = truth[labelled]
+        labels = truth if subject.classes is None else subject.classes[truth]
+        own = own_training_rows(subject.model, as_frame(X).filter(labelled), labels)
+    if own is None:
+        return None
+    weights = None if sample_weight is None else read_weights(sample_weight, len(truth))[own.used]
+    raw = mean_of_leaves(subject.model.ensemble_, own.matrix, subject.threads, own.wanted)
+    scored = Scored(truth[own.used], subject.finish(raw), weights).where_predicted()
+    return scored if len(scored.truth) else None

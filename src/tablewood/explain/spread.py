@@ -1,0 +1,137 @@
+"""How sure a forest is of each prediction, from how much its trees disagree."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from tablewood.engine.predict import mean_of_leaves
+from tablewood.errors import TablewoodError
+from tablewood.explain.changes.tables import opened
+from tablewood.explain.groups import MOST_GROUPS, commonest, group_labels, rarer_note, summarise_groups
+from tablewood.explain.result import Result
+from tablewood.explain.subject import Subject, as_subject
+from tablewood.explain.wording import count, figure
+from tablewood.models.forest import Forest
+from tablewood.models.trees import spread_of_trees
+from tablewood.table.names import find_column
+from tablewood.table.sources import as_frame
+from tablewood.table.typed import type_table
+
+_CAUTION = "The spread shows where the trees disagree. It is not an interval for the true value."
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Confidence(Result):
+    rows_shown: ClassVar[int] = 10
+
+    target: str
+    prediction: np.ndarray  # amounts or labels
+    probability: np.ndarray | None  # of the predicted label
+    spread: np.ndarray  # the standard deviation over the trees, of the amount or of that probability
+
+    def title(self) -> str:
+        return f"{self.target}: the least sure of {count(len(self.spread), 'row')}, by the spread of the trees"
+
+    def notes(self) -> list[str]:
+        return [f"The median spread is {figure(float(np.median(self.spread)))}.", _CAUTION]
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row for each row of X, in order."""
+        columns = {"row": np.arange(len(self.spread)), "prediction": self.prediction.tolist()}
+        extra = {} if self.probability is None else {"probability": self.probability}
+        return pl.DataFrame(columns | extra | {"spread": self.spread})
+
+    def shown(self) -> pl.DataFrame:
+        return self.to_frame().sort("spread", descending=True, maintain_order=True).head(self.rows_shown)
+
+    def plot(self, ax: Any = None) -> Any:
+        from tablewood.plots.columns import draw_scatter
+
+        across, name = self.prediction, f"predicted {self.target}"
+        if self.probability is not None:
+            across, name = self.probability, f"probability of the {name}"
+        return draw_scatter(
+            ax, across, self.spread, f"Confidence in {count(len(across), 'row')}", name, "spread of the trees"
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GroupConfidence(Result):
+    rows_shown: ClassVar[int] = MOST_GROUPS
+
+    column: str
+    per_row: Confidence
+    frame: pl.DataFrame
+
+    def title(self) -> str:
+        return f"{self.per_row.target}: the mean spread of the trees, by {self.column}"
+
+    def notes(self) -> list[str]:
+        return [*rarer_note(self.frame), _CAUTION]
+
+    def to_frame(self) -> pl.DataFrame:
+        """Means for each group; null names the rows with a gap. `relative` is the spread over the prediction."""
+        return self.frame
+
+    def shown(self) -> pl.DataFrame:
+        return commonest(self.frame)
+
+    def plot(self, ax: Any = None) -> Any:
+        from tablewood.plots.columns import counted
+        from tablewood.plots.ranking import draw_ranking
+
+        shown = self.shown()
+        labels = counted(shown["group"], shown["rows"])
+        return draw_ranking(ax, labels, shown["spread"].to_numpy(), self.title(), "spread", width=56)
+
+
+def confidence(forest: Any, X: Any, by: str | None = None) -> Confidence | GroupConfidence:
+    """Each row's prediction, and the standard deviation of the trees' own. `by` names a column to group rows by.
+
+    It takes a random forest: tablewood's, or scikit-learn's.
+    """
+    X = opened(forest, X)
+    subject = as_subject(forest, X)
+    _require_forest(subject)
+    trees, matrix = subject.require_trees("Confidence"), subject.matrix(X)
+    if not len(matrix):
+        raise TablewoodError("The table has no rows. Give the rows to be predicted.")
+    predicted = subject.finish(mean_of_leaves(trees, matrix, subject.threads))
+    spread, target = spread_of_trees(trees, matrix, subject.finish, subject.threads), subject.target_name or "target"
+    if subject.classes is None:
+        result = Confidence(target, predicted, None, spread)
+    else:
+        chosen = np.arange(len(matrix)), predicted.argmax(axis=1)
+        result = Confidence(target, subject.classes[chosen[1]], predicted[chosen], spread[chosen])
+    if by is None:
+        return result
+    values = _column(subject, X, by)
+    name, level = ("prediction", predicted) if result.probability is None else ("probability", result.probability)
+    columns: dict[str, object] = {name: level, "spread": result.spread}
+    frame = summarise_groups(group_labels(values), columns, pl.mean(name), pl.mean("spread"))
+    if subject.classes is None:
+        frame = frame.with_columns(relative=(pl.col("spread") / pl.col(name).abs()).fill_nan(None))
+    return GroupConfidence(values.name, result, frame)
+
+
+def _require_forest(subject: Subject) -> None:
+    from sklearn.ensemble._forest import BaseForest
+
+    if not isinstance(subject.model, (Forest, BaseForest)) or subject.require_trees("Confidence").n_trees < 2:
+        raise TablewoodError(
+            f"Confidence is the spread of trees that each predict the target, and this {type(subject.model).__name__} "
+            "does not have two. Give a tablewood forest, or scikit-learn's RandomForest or ExtraTrees."
+        )
+
+
+def _column(subject: Subject, X: Any, name: str) -> pl.Series:
+    """As the model reads it; but any other column of X will do too."""
+    if subject.column_features.get(name):
+        values = subject.values(X, name)
+        if values.null_count() < len(values):
+            return values
+    frame = as_frame(X)
+    name = find_column(name, frame.columns)
+    return type_table(frame.select(name)).frame[name]

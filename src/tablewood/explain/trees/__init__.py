@@ -1,0 +1,1 @@
+"""Single splits and single trees, in words and drawings."""

@@ -1,0 +1,75 @@
+"""One tree of an ensemble, laid out for reading: its leaves from left to right, and the path to each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tablewood.engine.ensemble import Ensemble
+from tablewood.explain.trees.conditions import Turn
+
+
+class Node(NamedTuple):
+    path: list[Turn]
+    split: Turn | None  # its left side; None for a leaf
+    first: int  # its leaves are `leaves[first:end]`
+    end: int
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """Leaves are numbered within the tree. Nodes are written as the ensemble writes a child."""
+
+    trees: Ensemble  # with this tree as its only root
+    first_leaf: int
+    leaves: np.ndarray  # from left to right
+    parents: dict[int, tuple[int, bool]]  # a node's split, and whether it is on the right of it
+    firsts: dict[int, int]  # the place in `leaves` of a node's leftmost leaf
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.trees.leaf_weights[self.first_leaf :][: len(self.leaves)].astype(np.float64)
+
+    def values(self, leaves: np.ndarray) -> np.ndarray:
+        return self.trees.values_of(leaves + self.first_leaf)
+
+    def path_to(self, leaf: int) -> list[Turn]:
+        node, path = ~(leaf + self.first_leaf), []
+        while node in self.parents:
+            node, right = self.parents[node]
+            path.append(self._turn(node, right))
+        return path[::-1]
+
+    def nodes(self, depth: int) -> Iterator[Node]:
+        """Down to `depth` splits, each node before its left side, and that before its right."""
+        waiting: list[tuple[int, list[Turn], int]] = [(int(self.trees.roots[0]), [], len(self.leaves))]
+        while waiting:
+            node, path, end = waiting.pop()
+            yield Node(path, self._turn(node, False) if node >= 0 else None, self.firsts[node], end)
+            if node >= 0 and len(path) < depth:
+                left, right = self.trees.splits["child"][node].tolist()
+                waiting.append((right, [*path, self._turn(node, True)], end))
+                waiting.append((left, [*path, self._turn(node, False)], self.firsts[right]))
+
+    def _turn(self, node: int, right: bool) -> Turn:
+        threshold, _, feature, gaps_right = self.trees.splits[node].item()
+        return Turn(feature, threshold, bool(gaps_right), right)
+
+
+def outline_tree(trees: Ensemble, tree: int) -> Outline:
+    first_leaf, end = trees.tree_starts[tree : tree + 2].tolist()
+    first_split = first_leaf - tree
+    children = trees.splits["child"][first_split : end - tree - 1].tolist()
+    leaves: list[int] = []
+    parents, firsts, waiting = {}, {}, [int(trees.roots[tree])]
+    while waiting:
+        node = waiting.pop()
+        firsts[node] = len(leaves)
+        if node < 0:
+            leaves.append(~node - first_leaf)
+        else:
+            left, right = children[node - first_split]
+            parents[left], parents[right] = (node, False), (node, True)
+            waiting += (right, left)
+    return Outline(replace(trees, roots=trees.roots[tree : tree + 1]), first_leaf, np.array(leaves), parents, firsts)

@@ -1,0 +1,137 @@
+"""Scoring binary splits: the best of each column, and every one of one column."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tablewood.engine.sweep.columns import ranked_features
+from tablewood.engine.sweep.impurities import CRITERIA, Cuts, score_cuts
+from tablewood.engine.threads import run_all
+from tablewood.errors import TablewoodError
+from tablewood.explain.labelled import Labelled, holds_numbers, read_labelled, separate_target
+from tablewood.explain.trees.conditions import Phrasebook, Turn
+from tablewood.explain.trees.split_results import BestSplits, Scoring, SplitScores
+from tablewood.models.settings import thread_count
+from tablewood.table.encoders.date import DATE_PARTS
+from tablewood.table.names import find_column
+from tablewood.table.parsing.words import show
+from tablewood.table.preparation import Preparation
+from tablewood.table.typed import TypedTable
+
+_CELLS_FOR_THREADS = 200_000
+
+
+class _Sweep(NamedTuple):
+    """The cuts of one feature."""
+
+    feature: int
+    scores: np.ndarray
+    under: np.ndarray  # the highest value on the left of each cut
+    over: np.ndarray  # the lowest on its right; NaN where only gaps are there
+    cuts: Cuts
+
+    def best(self) -> "_Sweep":
+        keep = [self.scores.argmin()]
+        cuts = Cuts(*(part[keep] for part in self.cuts))
+        return _Sweep(self.feature, self.scores[keep], self.under[keep], self.over[keep], cuts)
+
+
+def best_splits(
+    X: Any, y: Any, criterion: str | None = None, *, preparation: Preparation | None = None, n_jobs: int | None = None
+) -> BestSplits:
+    """The best binary split of each column, the best column first.
+
+    Args:
+        y: the target's values, or the name of its column in X.
+        criterion: "std", "variance" or "gini". The score is that measure of each side, weighted by its rows.
+            Unless given, it is "std" for numbers and "gini" for labels.
+    """
+    labelled, scoring = _read(X, y, criterion, preparation)
+    words, sweeps = _sweep(labelled, scoring, n_jobs, only_best=True)
+    winners: dict[str, _Sweep] = {}
+    for sweep in sorted(sweeps, key=lambda sweep: sweep.scores[0]):
+        winners.setdefault(words.features[sweep.feature].column, sweep)
+    turns, records = [], []
+    for column, (feature, [score], [under], [over], ([gaps_right], [rows], [left], [right])) in winners.items():
+        part, others = words.features[feature].part, scoring.rows - rows
+        threshold = None if words.lookup(feature) or part in ("elapsed", "missing") else words.decode(feature, under)
+        # A value that went through a logarithm comes back inexactly, so its rule cuts midway.
+        cut = np.inf if np.isnan(over) else (under + over) / 2 if part == "log" else under
+        turns.append(Turn(feature, float(cut), bool(gaps_right), False))
+        records.append((column, threshold and float(threshold), score, int(rows), left / rows, others, right / others))
+    names = ["column", "threshold", "score", "left_rows", "left_impurity", "right_rows", "right_impurity"]
+    types = [pl.String, pl.Float64, pl.Float64, pl.Int64, pl.Float64, pl.Int64, pl.Float64]
+    frame = pl.DataFrame(records, schema=dict(zip(names, types, strict=True)), orient="row")
+    return BestSplits(scoring, frame, words, tuple(turns), tuple(n for n in labelled.columns if n not in winners))
+
+
+def split_scores(
+    X: Any, y: Any, column: str, criterion: str | None = None, *, preparation: Preparation | None = None
+) -> SplitScores:
+    """The score at every threshold of one column. The other arguments are those of `best_splits`.
+
+    A date is cut by time; "saledate.month" names one of its parts. Levels are cut in the order that scores best.
+    """
+    labelled, scoring = _read(X, y, criterion, preparation)
+    rows = labelled.training.rows
+    derived = tuple(rows.preparation.derived) if isinstance(rows, TypedTable) else ()
+    source, _, part = str(column).rpartition(".")
+    if column in (*labelled.columns, *derived) or part not in DATE_PARTS:
+        source, part = column, ""
+    source = find_column(source, (*labelled.columns, *derived))
+    if isinstance(rows, TypedTable) and not derived:
+        only = replace(rows, typed={source: rows.typed[source]})
+        labelled = replace(labelled, training=labelled.training._replace(rows=only))
+    words, sweeps = _sweep(labelled, scoring, None, only_best=False, column=source)
+    parts = {words.features[sweep.feature].part: sweep for sweep in sweeps}
+    if not sweeps or (part and part not in parts):
+        raise TablewoodError(f"{column!r} cannot be split: it does not vary in these rows. Choose another column.")
+    ordered = [parts[name] for name in (part, "elapsed", "value", "log") if name in parts]
+    feature, scores, under, over, cuts = ordered[0] if ordered else min(sweeps, key=lambda sweep: sweep.scores.min())
+    frame = pl.DataFrame({"threshold": words.thresholds(feature, under), "score": scores, "left_rows": cuts.left_rows})
+    if words.gaps_seen is not None and words.gaps_seen[feature]:
+        frame = frame.with_columns(gaps=pl.Series(cuts.gaps_right).replace_strict({True: "right", False: "left"}))
+    return SplitScores(scoring, words.name(feature), frame, words.thresholds(feature, np.fmax(under, over)[-1:])[0])
+
+
+def _read(X: Any, y: Any, criterion: str | None, preparation: Preparation | None) -> tuple[Labelled, Scoring]:
+    if criterion not in (None, *CRITERIA):
+        raise TablewoodError(f"There is no criterion {criterion!r}. Choose one of {show(CRITERIA)}.")
+    X, y = separate_target(X, y, preparation)
+    amounts = criterion != "gini" and holds_numbers(y)
+    criterion = criterion or ("std" if amounts else "gini")
+    labelled = read_labelled(X, y, "regression" if amounts else "classification", preparation)
+    name, target, n_classes = labelled.target.name, labelled.training.values, labelled.training.n_classes
+    if criterion != "gini" and n_classes > 2:
+        raise TablewoodError(f'{name!r} has {n_classes:,} labels, which have no {criterion}. Use criterion="gini".')
+    if criterion == "gini":
+        unsplit = 1 - np.square(np.bincount(target.astype(np.intp)) / len(target)).sum()
+    else:
+        unsplit = target.std(ddof=1) if criterion == "std" else target.var()
+    return labelled, Scoring(name, criterion, len(target), float(unsplit), tuple(labelled.notes()))
+
+
+def _sweep(
+    labelled: Labelled, scoring: Scoring, n_jobs: int | None, only_best: bool, column: str | None = None
+) -> tuple[Phrasebook, list[_Sweep]]:
+    """Every feature that can be cut, or those of one column."""
+    training = labelled.training
+    schema, matrix = training.encode(cross_fit=False)
+    words = Phrasebook(schema, matrix.shape[1], np.zeros(matrix.shape[1], bool))
+    features = [index for index, one in enumerate(words.features) if column in (None, one.column)]
+    threads = thread_count(n_jobs) if matrix.size > _CELLS_FOR_THREADS else 1
+    ranked = ranked_features(matrix if column is None else matrix[:, features], threads) if features else []
+
+    def sweep(place: int) -> _Sweep | None:
+        ranks, values = ranked[place]
+        cuts = score_cuts(ranks, len(values), training.values, scoring.criterion, training.n_classes)
+        if not (size := len(cuts.left)):
+            return None
+        words.gaps_seen[features[place]] = size == len(values)  # type: ignore[index]
+        scores, over = (cuts.left + cuts.right) / len(ranks), np.append(values[1:], np.nan)
+        found = _Sweep(features[place], scores, values[:size], over[:size], cuts)
+        return found.best() if only_best else found
+
+    return words, [found for found in run_all(sweep, range(len(features)), threads) if found]
