@@ -88,5 +88,4 @@ def _by_class(subject: Subject, baseline: np.ndarray, values: np.ndarray) -> tup
         return baseline, values
     # Trees of two classes hold only the second. The first has the rest of the probability, or the opposite odds.
     first = (1.0 if subject.scale == "probability" else 0.0) - baseline
-    n_classes = len(subject.classes)
-    return np.append(first, baseline)[:n_classes], np.concatenate((0.0 - values.T, values.T))[:n_classes].T
+    return np.append(first, baseline), np.concatenate((0.0 - values.T, values.T)).T

@@ -27,13 +27,12 @@ class Nodes:
 
 
 def averaged(nodes: Nodes, n_features: int, values: np.ndarray) -> Ensemble:
-    """The mean of trees whose nodes each have a value for every output."""
-    values = values[nodes.left < 0]
+    """The mean of trees whose leaves have these values, of shape (leaves, outputs)."""
     if values.shape[1] == 1:
         return _assemble(nodes, n_features, 1, values[:, 0])
-    leaves, outputs = np.nonzero(values)
-    starts = np.searchsorted(leaves, np.arange(len(values) + 1))
-    return _assemble(nodes, n_features, values.shape[1], values[leaves, outputs], starts, outputs)
+    entries, n_outputs = np.flatnonzero(values != 0), values.shape[1]
+    starts = np.searchsorted(entries, np.arange(len(values) + 1) * n_outputs)
+    return _assemble(nodes, n_features, n_outputs, values.ravel()[entries], starts, entries % n_outputs)
 
 
 def summed(nodes: Nodes, n_features: int, values: np.ndarray, outputs: np.ndarray, base: np.ndarray) -> Ensemble:

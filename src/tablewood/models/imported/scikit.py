@@ -33,7 +33,8 @@ def _from_forest(model: Any, members: Sequence[Any]) -> Converted:
     if model.n_outputs_ > 1 or (classes is not None and len(classes) < 2):
         raise NotConvertible("it has several targets, or a single class")
     first_output = int(classes is not None and len(classes) == 2)
-    values = np.concatenate([member.tree_.value[:, 0, first_output:] for member in members])
+    leaves = (one.tree_.value.take(np.flatnonzero(one.tree_.children_left < 0), axis=0) for one in members)
+    values = np.concatenate([own[:, 0, first_output:] for own in leaves])
     trees = averaged(_nodes(members), model.n_features_in_, values)
     return Converted(trees, _columns(model, dtype=np.float32), "target" if classes is None else "probability", classes)
 

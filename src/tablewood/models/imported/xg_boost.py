@@ -26,7 +26,11 @@ _SCALES: dict[str, Scale] = {
 
 def from_xgboost(model: Any, X: Any) -> Converted:
     booster = model.get_booster() if hasattr(model, "get_booster") else model
-    learner = ubjson.parse(bytes(booster.save_raw("ubj")))["learner"]
+    try:
+        saved = booster.save_raw("ubj")
+    except ValueError:
+        raise NotConvertible("it is not fitted yet") from None
+    learner = ubjson.parse(bytes(saved))["learner"]
     shape, kind, objective = learner["learner_model_param"], learner["gradient_booster"], learner["objective"]["name"]
     if kind["name"] not in ("gbtree", "dart"):
         raise NotConvertible(f"its booster is {kind['name']}")
