@@ -81,9 +81,15 @@ def main_columns(forest, X, y):
     return sorted(ranked, key=lambda column: -sizes[column])[:2]
 
 
+def full_grid(values, size):
+    """None leaves the grid to tablewood. A column of fewer values is given `size` points all the same."""
+    return None if len(np.unique(values)) >= size else np.linspace(values.min(), values.max(), size)
+
+
 def ice(forest, X, y, classification):
     column = main_columns(forest, X, y)[0]
-    seconds, found = ours(lambda: tw.dependence(forest, X, column))
+    grid = full_grid(X[:, column], 50)
+    seconds, found = ours(lambda: tw.dependence(forest, X, column, grid=grid))
     theirs, expected = brute(forest, X, {column: found.grid}, "both")
     return (
         theirs,
@@ -94,7 +100,8 @@ def ice(forest, X, y, classification):
 
 def two_way(forest, X, y, classification):
     columns = main_columns(forest, X, y)
-    seconds, found = ours(lambda: tw.dependence(forest, X, columns))
+    grids = [full_grid(X[:, column], 20) for column in columns]
+    seconds, found = ours(lambda: tw.dependence(forest, X, columns, grid=grids))
     theirs, expected = brute(forest, X, dict(zip(columns, found.grid, strict=True)), "average")
     return theirs, seconds, difference(found.average, expected.average)
 

@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import tablewood as tw
 from tablewood.demo import truths
+from tablewood.explain.importance.result import noise_floor
 
 pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
 
@@ -161,6 +162,10 @@ def test_random_ids_stay_under_the_noise_floor(seed):
     found = tw.importance(forest, table, "price")
     assert max(as_dict(found)[name] for name in ("row_id", *truths.PURE_NOISE)) < found.noise_floor
     assert min(as_dict(found)[name] for name in ("year_made", "sale_date", "hours")) > found.noise_floor
+
+
+def test_a_doubtful_column_does_not_lift_the_noise_floor_over_a_sure_one():
+    assert 4 < noise_floor(np.array([5.0, 4.0, 0.1]), np.array([0.5, 2.0, 0.1])) < 5
 
 
 def test_the_error_is_the_spread_over_samples_of_rows():

@@ -13,11 +13,13 @@ _COUNT_BAND = 0.14  # of the height
 _MOST_CURVES = 7
 _MOST_IN_OWN_ORDER = 12  # more levels are sorted by their average
 _MOST_CELL_LABELS = 25
+_LONG_LABEL = 12
+_TIGHT = {"columnspacing": 1.0, "handlelength": 1.3, "handletextpad": 0.4}
 
 
 class Curves(NamedTuple):
-    names: Sequence[Any]
-    bold: np.ndarray  # (names, points)
+    names: Sequence[Any]  # of each bold curve, then of the faint ones
+    bold: np.ndarray  # (curves, points)
     faint: np.ndarray  # (rows, points)
 
 
@@ -28,15 +30,12 @@ def draw_dependence(ax: Any, ruler: Ruler, curves: Curves, counts: np.ndarray, t
         title += f": {_MOST_CURVES} of {len(curves.bold)} curves"
         curves = Curves([curves.names[index] for index in chosen], curves.bold[chosen], curves.faint)
     ax, handles = (_along_scale if ruler.is_scale else _down_levels)(ax, ruler, curves, counts, quantity)
-    names = [*curves.names, "single rows"][: len(handles)]
+    names = curves.names[: len(handles)]
     if len(handles) > 1:
         style.legend(ax, handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=7, borderaxespad=0.1, **_TIGHT)
     style.label(ax, title)
     ax.set_title(ax.get_title("left"), loc="left", fontsize=style.FONT_SIZE + 2, pad=22 if len(handles) > 1 else 6)
     return ax
-
-
-_TIGHT = {"columnspacing": 1.0, "handlelength": 1.3, "handletextpad": 0.4}
 
 
 def _along_scale(ax: Any, ruler: Ruler, curves: Curves, counts: np.ndarray, quantity: str) -> tuple[style.Axes, list]:
@@ -55,19 +54,25 @@ def _along_scale(ax: Any, ruler: Ruler, curves: Curves, counts: np.ndarray, quan
     ax.set_ylim(low, high)
     ax.set_yticks([tick for tick in ax.get_yticks() if low <= tick <= high])
     ax.set_ylim(low - (high - low) * (_COUNT_BAND + 0.06) / (1 - _COUNT_BAND - 0.06), high)
-    band, heights = ax.get_xaxis_transform(), _COUNT_BAND * counts / max(counts.max(), 1)
-    ax.fill_between([x[0] - 0.05, x[-1] + 0.05], 0, _COUNT_BAND + 0.05, color="white", transform=band, zorder=2)
-    ax.vlines(x, 0, heights, color=style.GREY, linewidth=7 if marker else 2.5, transform=band, zorder=2.2)
-    most = counts.argmax()
-    side = "left" if x[most] < 0.1 else "right" if x[most] > 0.9 else "center"
-    text = {"ha": side, "va": "bottom", "fontsize": style.FONT_SIZE - 1, "color": style.INK, "transform": band}
-    ax.text(x[most], _COUNT_BAND + 0.005, f"{counts[most]:,} rows", **text)
-    ax.set_xlim(x[0] - 0.04, x[-1] + 0.04)
+    _draw_counts(ax, x, counts, apart, 7 if marker else 2.5)
+    ax.set_xlim(x[0] - 0.05, x[-1] + 0.05)
     ax.set_xticks(*ruler.ticks())
     ax.grid(axis="y", color=style.PALE, linewidth=0.6)
     style.plain_numbers(ax.yaxis)
     style.label(ax, None, ruler.title, quantity)
     return ax, handles
+
+
+def _draw_counts(ax: style.Axes, x: np.ndarray, counts: np.ndarray, apart: np.ndarray, width: float) -> None:
+    """The bar of a point that stands apart is cut off, so that it does not dwarf the others."""
+    band, most = ax.get_xaxis_transform(), int(np.where(apart, -1, counts).argmax())
+    heights = _COUNT_BAND * np.minimum(counts / max(counts[most], 1), 1)
+    ax.fill_between([x[0] - 0.06, x[-1] + 0.06], 0, _COUNT_BAND + 0.05, color="white", transform=band, zorder=2)
+    ax.vlines(x, 0, heights, color=style.GREY, linewidth=width, transform=band, zorder=2.2)
+    for place in [most, *np.flatnonzero(apart)]:
+        side = "center" if apart[place] or 0.1 < x[place] < 0.9 else "left" if x[place] <= 0.1 else "right"
+        text = f"{counts[place]:,}" + ("" if apart[place] else " rows")
+        ax.text(x[place], heights[place], text, ha=side, va="bottom", size=style.FONT_SIZE - 1, transform=band)
 
 
 def _down_levels(ax: Any, ruler: Ruler, curves: Curves, counts: np.ndarray, quantity: str) -> tuple[style.Axes, list]:
@@ -107,8 +112,11 @@ def _limits(curves: Curves) -> tuple[float, float]:
 def draw_surface(
     ax: Any, rulers: Sequence[Ruler], values: np.ndarray, counts: np.ndarray, title: str, quantity: str
 ) -> style.Axes:
-    """One cell for each pair of points; the first ruler runs across. Dots show where the rows are."""
-    ax = style.axes(ax, 7.5, 5.8)
+    """One cell for each pair of points; the first ruler runs across, unless its labels are long. Dots show the rows."""
+    across, down = (max(map(len, ruler.labels)) for ruler in rulers)
+    if across > max(down, _LONG_LABEL):
+        rulers, values, counts = rulers[::-1], values.T, counts.T
+    ax = style.axes(ax, 7 + min(max(across, down), 48) / 20, 5.8)
     image = ax.imshow(values.T, cmap=style.SEQUENTIAL, origin="lower", aspect="auto", interpolation="nearest")
     x, y = np.nonzero(counts)
     sizes = 3 + 60 * counts[x, y] / max(counts.max(), 1)

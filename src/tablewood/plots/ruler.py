@@ -84,10 +84,11 @@ class Ruler:
             ticks = ticks[(ticks >= low) & (ticks <= high)]
             form = "%Y" if high - low > 1_500 else "%Y-%m-%d" if high - low > 4 else "%Y-%m-%d\n%H:%M:%S"
             return self._scaled(ticks).tolist(), [moment.strftime(form) for moment in dates.num2date(ticks)]
+        comma = "," if max(-low, high) >= 10_000 else ""
         is_whole = bool((self._numbers % 1 == 0).all())
         ticks = np.asarray(MaxNLocator(_TICKS, steps=[1, 2, 5, 10], integer=is_whole).tick_values(low, high))
         ticks = ticks[(ticks >= low) & (ticks <= high)]
-        return self._scaled(ticks).tolist(), [_spell(float(tick), 12) for tick in ticks]
+        return self._scaled(ticks).tolist(), [f"{tick:{comma}.12g}" for tick in ticks + 0.0]
 
 
 def _spell(value: Any, digits: int) -> str:

@@ -46,12 +46,17 @@ def make_grid(values: pl.Series, size: int, given: Any = None, order: Sequence[s
     """At most `size` points, or the given ones. `order` lists levels in the model's own order."""
     values = values.cast(pl.Float64) if values.dtype.is_decimal() else values
     values = values.fill_nan(None) if values.dtype.is_float() else values
-    if given is None and values.null_count() == len(values):
+    if given is None:
+        check_has_values(values)
+    chosen = None if given is None else _read_points(given, values)
+    return _along_scale(values, size, chosen) if _is_scale(values) else _among_levels(values, size, chosen, order)
+
+
+def check_has_values(values: pl.Series) -> None:
+    if values.null_count() == len(values):
         raise TablewoodError(
             f"Column {values.name!r} is empty in these rows, or the model does not read it. Choose another column."
         )
-    chosen = None if given is None else _read_points(given, values)
-    return _along_scale(values, size, chosen) if _is_scale(values) else _among_levels(values, size, chosen, order)
 
 
 def _is_scale(values: pl.Series) -> bool:

@@ -139,20 +139,28 @@ class Dependence(Result):
         clusters = {f"cluster {number}": line for number, line in more.items()}
         return _frame([self.points.values], self.average, self.counts, self.quantity, clusters)
 
-    def plot(self, ax: Any = None, *, lines: int = 100) -> "Axes":
-        """The average, over at most `lines` of the rows' own lines and the count of rows at each point."""
+    def plot(self, ax: Any = None, *, lines: int = 100, shift: bool = True) -> "Axes":
+        """The average, over at most `lines` of the rows' own lines and the count of rows at each point.
+
+        Rows differ far more than one column moves them, so `shift` brings each line to the level of the average.
+        """
         from tablewood.plots.dependence import Curves, draw_dependence
 
         most = whole_number("lines", lines, 0)
         drawn = self.lines[np.sort(np.random.default_rng(0).permutation(len(self.lines))[:most])]
-        curves = Curves(["average"], self.average[None], drawn)
+        curves = Curves(["average", "single rows"], self.average[None], drawn)
         if self.average.ndim > 1:
             curves = Curves(list(self.classes or ()), self.average.T, drawn[:0, :, 0])
         elif self.clusters is not None:
             names = ["average", *(count(size, "row") for size in np.bincount(self.clusters).tolist())]
             curves = Curves(names, np.vstack([self.average, self.lines]), drawn[:0])
+        elif shift and self.origin is None:
+            drawn = drawn - drawn.mean(axis=1, keepdims=True) + self.average.mean()
+            curves = Curves(["average", "single rows, shifted to its level"], curves.bold, drawn)
         quantity = str(self.quantity) if self.origin is None else f"change in {self.quantity}"
-        return draw_dependence(ax, self.points.ruler(), curves, self.counts, self.title(), quantity)
+        shown, left_out = len(self.counts), self.points.left_out
+        title = self.title() + (f": {shown} of {shown + left_out:,} levels" if left_out else "")
+        return draw_dependence(ax, self.points.ruler(), curves, self.counts, title, quantity)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

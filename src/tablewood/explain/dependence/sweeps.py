@@ -86,6 +86,9 @@ class Sweeps:
             per_row = max(self.matrix.width, 1 if summed else 2 * prod(shape))
             parts = even_blocks(len(rows), min(_MOST_ROWS, CELLS // per_row))
 
+        # Running sums may leave a probability a rounding error out of its range.
+        bounds = (-np.inf, np.inf) if raw or self.subject.classes is None else (0, 1)
+
         def total(part: slice) -> np.ndarray:
             values = outputs(rows[part])
             if not finished:
@@ -93,13 +96,12 @@ class Sweeps:
                 values = as_outputs(flat).T.reshape(values.shape)
             if kept is not None:
                 first, end = np.searchsorted(kept, [part.start, part.stop])
-                lines[..., first:end] = values if len(kept) == len(rows) else values[..., kept[first:end] - part.start]
+                chosen = values if len(kept) == len(rows) else values[..., kept[first:end] - part.start]
+                np.clip(chosen, *bounds, out=lines[..., first:end])
             return values.sum(axis=-1)
 
         average = total_over(total, parts, 1 if self.matrix is None else self.subject.threads) / len(rows)
-        if self.subject.classes is not None and not raw:  # running sums may end a rounding error outside
-            return average.clip(0, 1), lines.clip(0, 1, out=lines)
-        return average, lines
+        return average.clip(*bounds), lines
 
     def _swept(self, grid: Grid) -> _Swept:
         name = grid.column

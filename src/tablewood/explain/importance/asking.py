@@ -1,7 +1,7 @@
 """tw.importance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import generator, whole_number
 from tablewood.explain.changes.shuffles import Shuffles, Unit
 from tablewood.explain.changes.tables import opened
+from tablewood.explain.dependence.grid import check_has_values
 from tablewood.explain.importance import credited, dropping, permutation
 from tablewood.explain.importance.labelled import Labelled, choose_labelled, find_own_rows
 from tablewood.explain.importance.losses import Losses
@@ -122,13 +123,15 @@ def _permuted(request: _Request, units: list[Unit], levels: str | None, repeats:
     if levels is None:
         measured = permutation.by_unit(shuffles, losses, units)
     else:
-        unit = units[names.index(find_column(levels, names))]
+        unit = units[names.index(levels := find_column(levels, names))]
         values = subject.values(request.X, unit.name)[labelled.positions]
+        check_has_values(values)
         distinct = values.unique().sort(nulls_last=True)
         codes = values.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64).to_numpy()
-        names = [f"{unit.name} is missing" if level is None else f"{unit.name} = {level}" for level in distinct]
+        names = [f"{levels} = {'missing' if level is None else level}" for level in distinct]
         measured = permutation.by_level(shuffles, losses, unit, codes)
-    return _scored(names, "permutation", measured, labelled, losses, f"The mean of {count(repeats, 'shuffle')}.")
+    how = f"The mean of {count(repeats, 'shuffle')}."
+    return replace(_scored(names, "permutation", measured, labelled, losses, how), levels_of=levels)
 
 
 def _dropped(request: _Request, groups: Any, parts: Any, train: tuple[Any, Any] | None) -> Importance:

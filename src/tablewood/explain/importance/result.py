@@ -36,6 +36,7 @@ class Importance(Result):
     out_of_bag: bool = False
     metric: str | None = None
     score: float | None = None  # with nothing shuffled or dropped
+    levels_of: str | None = None  # the column whose levels are ranked
 
     def title(self) -> str:
         return f"{_TITLES[self.method]}: {self.measure}"
@@ -54,18 +55,18 @@ class Importance(Result):
         from tablewood.plots.ranking import draw_ranking
 
         shown = slice(whole_number("top", top, 1))
-        title = _TITLES[self.method] + (
-            f": the first {top} of {len(self.columns):,}" if top < len(self.columns) else ""
-        )
+        title = _TITLES[self.method] + (f" of the levels of {self.levels_of}" if self.levels_of else "")
+        title += f": the first {top} of {len(self.columns):,}" if top < len(self.columns) else ""
         measure = self.measure + (", out of bag" if self.out_of_bag else "")
-        labels, values = self.columns[shown], self.values[shown]
-        return draw_ranking(ax, labels, values, title, measure, self.errors[shown], self.noise_floor)
+        labels = [name.removeprefix(f"{self.levels_of} = ") for name in self.columns[shown]]
+        return draw_ranking(ax, labels, self.values[shown], title, measure, self.errors[shown], self.noise_floor)
 
 
 def noise_floor(values: np.ndarray, errors: np.ndarray) -> float:
-    """The top of the highest error bar among the values that chance could explain.
-
-    On rows that the model has not seen, a useless column has an expected importance of zero.
+    """A line above every value that chance could explain: at the top of their error bars, unless that would pass a
+    value that it cannot. On rows that the model has not seen, a useless column's expected importance is zero.
     """
     by_chance = values <= -ndtri(FALSE_ALARMS / len(values)) * errors
-    return float((np.abs(values) + errors)[by_chance].max(initial=0))
+    highest = values[by_chance].max(initial=0)
+    halfway = (highest + values[values > highest].min(initial=np.inf)) / 2
+    return float(min((np.abs(values) + errors)[by_chance].max(initial=0), halfway))
