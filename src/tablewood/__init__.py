@@ -10,6 +10,7 @@ from tablewood.version import __version__ as __version__
 if TYPE_CHECKING:
     from tablewood.demo.sales import demo_table as demo_table
     from tablewood.diagnose.comparison import compare as compare
+    from tablewood.diagnose.profile import profile as profile
     from tablewood.diagnose.redundant import redundancy as redundancy
     from tablewood.explain.contributions import Contributions as Contributions
     from tablewood.explain.contributions import contributions as contributions
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from tablewood.models.single_tree import TreeClassifier as TreeClassifier
     from tablewood.models.single_tree import TreeRegressor as TreeRegressor
     from tablewood.table.preparation import Preparation as Preparation
-    from tablewood.table.profile import profile as profile
     from tablewood.table.splits import grouped_split as grouped_split
     from tablewood.table.splits import last_rows_split as last_rows_split
     from tablewood.table.splits import random_split as random_split
@@ -55,7 +55,7 @@ _HOMES = {
     "time_split": "table.splits",
     "Preparation": "table.preparation",
     "TableEncoder": "models.encoder",
-    "profile": "table.profile",
+    "profile": "diagnose.profile",
     "read_table": "table.typed",
     "Evaluation": "explain.evaluation",
     "evaluate": "explain.evaluation",

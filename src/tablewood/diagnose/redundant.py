@@ -16,10 +16,11 @@ from tablewood.engine.grow.forest import grow_forest
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import sample_rows, whole_number
-from tablewood.explain.importance.losses import Losses, tally
+from tablewood.explain.importance.losses import Losses
+from tablewood.explain.importance.tallies import tally
 from tablewood.explain.labelled import Labelled, features_of, infer_task, read_labelled, separate_target
 from tablewood.models.metrics import Metric, find_metric
-from tablewood.models.settings import settle, thread_count, tree_seeds
+from tablewood.models.settings import Settings, settle, thread_count, tree_seeds
 from tablewood.table.preparation import Preparation
 
 
@@ -82,7 +83,9 @@ def _groups(names: list[str], correlations: np.ndarray, labels: np.ndarray) -> t
 class _Refits:
     """Forests on one matrix and from the same bags, so that they differ only by their columns."""
 
-    def __init__(self, labelled: Labelled, metric: Metric, matrix: np.ndarray, sources: list[str], sample: int | None):
+    def __init__(
+        self, labelled: Labelled, metric: Metric, matrix: np.ndarray, sources: list[str], sample: int | None
+    ) -> None:
         forest, self.available = labelled.forest, len(matrix)
         self._settings, self._n_classes = forest._settings(), labelled.training.n_classes
         self._sources, self._logs, self._threads = (
@@ -90,12 +93,12 @@ class _Refits:
             metric.name == "rmsle",
             thread_count(forest.n_jobs),
         )
-        trees = settle(self._settings, *matrix.shape, self._n_classes).trees
+        trees = self._settle(matrix).trees
         self._seeds = tree_seeds(forest.random_state, trees)
         rows = sample_rows(len(matrix), sample, np.random.default_rng(self._seeds[0]))
         self._matrix = matrix if len(rows) == len(matrix) else np.asfortranarray(matrix[rows])
         self._target = labelled.training.values[rows]
-        self._plan = bagging(len(rows), settle(self._settings, *self._matrix.shape, self._n_classes).draws, None)
+        self._plan = bagging(len(rows), self._settle(self._matrix).draws, None)
         self._wanted = out_of_bag(self._plan, self._seeds, self._threads)
         self._scored = np.unpackbits(np.bitwise_or.reduce(self._wanted), count=len(rows), bitorder="little") > 0
         truth = self._target[self._scored]
@@ -111,9 +114,12 @@ class _Refits:
         worse, errors, _ = self.losses.measure(tally(self._base, self._row_losses(columns)[None]))
         return float(-worse[0] if self.losses.metric.higher_is_better else worse[0]), float(errors[0])
 
+    def _settle(self, matrix: np.ndarray) -> Settings:
+        return settle(self._settings, len(matrix), matrix.shape[1], self._n_classes)
+
     def _row_losses(self, dropped: Sequence[str]) -> np.ndarray:
         matrix = self._matrix[:, ~np.isin(self._sources, dropped)]
-        rules = settle(self._settings, *matrix.shape, self._n_classes).rules
+        rules = self._settle(matrix).rules
         trees = grow_forest(matrix, self._target, rules, self._plan, self._seeds, self._threads)
         outputs = mean_of_leaves(trees, matrix, self._threads, self._wanted)[self._scored]
         return self.losses.of((np.expm1(outputs) if self._logs else outputs)[:, None])
@@ -128,6 +134,6 @@ def _try_without(refits: _Refits, groups: Sequence[Sequence[str]], most: int) ->
     least_missed = frame.sort("change", descending=metric.higher_is_better, maintain_order=True)
     chosen = least_missed.unique("group", keep="first").sort("group")
     dropped = tuple(chosen["column"])
-    together = refits.without(dropped) if len(dropped) > 1 else chosen.row(0)[2:] if dropped else (0.0, 0.0)
+    change, error = refits.without(dropped) if len(dropped) > 1 else chosen.row(0)[2:] if dropped else (0.0, 0.0)
     frame = frame.insert_column(2, (frame["change"] + refits.score).alias("score"))
-    return Trials(metric.name, refits.score, frame, dropped, *together, refits.rows, refits.available)
+    return Trials(metric.name, refits.score, frame, dropped, change, error, refits.rows, refits.available)

@@ -92,8 +92,7 @@ class Evaluation(Result):
         return pl.DataFrame(means | {"rows": rows[some]})
 
     def title(self) -> str:
-        rows = count(self.rows, {TRAINING: "training row", OUT_OF_BAG: "out-of-bag row"}.get(self.scored_on, "row"))
-        return f"{self.target}: {direction(self.metric)} is {figure(self.score)} on {rows}"
+        return f"{self.target}: {direction(self.metric)} is {figure(self.score)} on {self._rows_in_words}"
 
     def notes(self) -> list[str]:
         notes = {
@@ -119,7 +118,9 @@ class Evaluation(Result):
         ends = self.frame.select("low", "high").rows()
         spans = [None if low is None else f"{figure(low)} to {figure(high)}" for low, high in ends]
         frame = self.frame.drop("low", "high").with_columns(pl.Series(f"{self.level * 100:g}% interval", spans))
-        return frame.rename({OUT_OF_BAG: "out-of-bag"}, strict=False)
+        # Rows given alone may be another library's training rows, which nothing can tell.
+        names = {OUT_OF_BAG: "out-of-bag"} if len(self.sets) > 1 else {VALIDATION: "model"}
+        return frame.rename(names, strict=False)
 
     def plot(self, ax: Any = None, kind: str | None = None) -> Any:
         """`kind` is "residuals" or "predictions" for amounts; "confusion", "roc" or "calibration" for classes."""
@@ -128,7 +129,7 @@ class Evaluation(Result):
         kind = self._kinds[0] if kind is None else kind
         self._require(kind)
         truth, predicted, _ = self._scored
-        rows = count(self.rows, f"{self.scored_on.replace('_', '-')} row")
+        rows = self._rows_in_words
         if self.classes is None:
             return plots.draw_errors(
                 ax, truth, predicted, kind == "residuals", self.metric == "rmsle", self.target, rows
@@ -137,7 +138,8 @@ class Evaluation(Result):
             return plots.draw_confusion(ax, *self._largest_confusion(self.classes), self.target, rows)
         if kind == "calibration":
             event = f"{self.target} is {self.classes[1]}" if len(self.classes) == 2 else "the predicted class is right"
-            return plots.draw_calibration(ax, *self.calibration().to_numpy().T, event, rows)
+            expected, observed, counts = self.calibration().to_numpy().T
+            return plots.draw_calibration(ax, expected, observed, counts, event, rows)
         codes = [1] if len(self.classes) == 2 else np.unique(truth).tolist()
         areas = {code: auc((truth == code).astype(np.intp), predicted[:, [code, code]]) for code in codes}
         worst = sorted(codes, key=areas.__getitem__)[:_CURVES_DRAWN]
@@ -148,6 +150,10 @@ class Evaluation(Result):
     @property
     def _scored(self) -> Scored:
         return self.sets[self.scored_on]
+
+    @property
+    def _rows_in_words(self) -> str:
+        return count(self.rows, {TRAINING: "training row", OUT_OF_BAG: "out-of-bag row"}.get(self.scored_on, "row"))
 
     @property
     def _kinds(self) -> tuple[str, ...]:

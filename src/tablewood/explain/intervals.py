@@ -1,6 +1,6 @@
 """A metric with its confidence interval, from each row's influence on it: one pass, and no resampling."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, ndtri, stdtrit
@@ -49,22 +49,25 @@ def estimate(metric: Metric, rows: Scored, level: float) -> Estimate:
     value, size = score(metric, rows), len(rows.truth)
     if np.isnan(value) or size < 2:
         return Estimate(value, np.nan, np.nan)
-    weights = np.ones(size) if rows.weights is None else rows.weights / rows.weights.mean()
+    weights: Any = 1.0 if rows.weights is None else rows.weights / rows.weights.mean()
     if metric.name == "accuracy":
         return Estimate(value, *_wilson(value, size / np.mean(weights**2), level))
     losses = row_losses(metric, rows)
     loss = float(losses.mean())
     if metric.name == "r2":  # the variance that it divides by is estimated too
-        weights = weights * np.square(rows.truth - np.average(rows.truth, weights=weights))
+        weights = weights * np.square(rows.truth - np.average(rows.truth, weights=rows.weights))
         weights /= weights.mean()
-    influence = losses - loss * weights
-    error = np.sqrt(np.mean(influence**2) / (size - 1))
+    # Each row's influence on the mean loss, as a share of it, squared.
+    losses /= loss or 1
+    losses -= weights
+    squares = np.square(losses, out=losses)
+    error = loss * np.sqrt(squares.mean() / (size - 1))
     if metric.name == "auc" and not (0 < value < 1 and error > 0):  # no row differs, so the rarest class sets the doubt
         counts = np.bincount(rows.truth)
         return Estimate(value, *_wilson(value, counts[counts > 0].min(), level))
     if error == 0:
         return Estimate(value, value, value)
-    reach = stdtrit(_degrees_of_freedom(influence), 0.5 + level / 2) * error * np.array([-1, 1])
+    reach = stdtrit(_degrees_of_freedom(squares), 0.5 + level / 2) * error * np.array([-1, 1])
     if metric.name == "auc":
         return Estimate(value, *expit(logit(value) + reach / (value * (1 - value))).tolist())
     with np.errstate(over="ignore"):  # losses are skewed, and their mean is nearer to normal on a log scale
@@ -80,10 +83,10 @@ def _from_loss(metric: Metric, loss: float) -> float:
     return loss**0.5 if metric.name in ("rmse", "rmsle") else 1 - loss if metric.higher_is_better else loss
 
 
-def _degrees_of_freedom(influence: np.ndarray) -> float:
+def _degrees_of_freedom(squares: np.ndarray) -> float:
     """Satterthwaite's: where a few rows make most of the variance, the error itself is poorly known."""
-    squares = np.square(influence / np.abs(influence).max())
-    size, excess = len(squares), np.mean(squares**2) / np.mean(squares) ** 2 - 1
+    size = len(squares)
+    excess = size * np.einsum("i,i", squares, squares) / squares.sum() ** 2 - 1
     return float(np.clip(2 * size / max(excess, 1e-9), 1, size - 1))
 
 

@@ -10,6 +10,8 @@ from tablewood.explain.wording import aligned, cell, count
 if TYPE_CHECKING:
     from tablewood.plots.style import Axes
 
+_COUNTS = ("rows", "gaps", "distinct")  # such columns get a comma from 1,000; other whole numbers may be years
+
 
 class Result:
     """The base of results, which are declared `@dataclass(frozen=True, repr=False, eq=False)` and only hold data."""
@@ -52,13 +54,13 @@ class Result:
         table = f"<table><thead>{line('th', heading)}</thead><tbody>{body}</tbody></table>" if rows else ""
         paragraphs = "".join(f"<p>{escape(note)}</p>" for note in notes)
         # The classes keep Jupyter's MathJax from reading dollar signs in the user's labels as formulas.
-        title = f"<p><b>{escape(self.title())}</b></p>"
+        title = f"<p><strong>{escape(self.title())}</strong></p>"
         return f'<div class="tex2jax_ignore mathjax_ignore">{title}{table}{paragraphs}</div>'
 
     def _table(self) -> tuple[list[list[str]], list[bool], list[str]]:
         frame = self.shown()
         columns = (
-            [column.name, *(cell(value, self.widest_cell, column.name.endswith("rows")) for value in column.to_list())]
+            [column.name, *(cell(value, self.widest_cell, column.name.endswith(_COUNTS)) for value in column.to_list())]
             for column in frame.head(self.rows_shown)
         )
         cells = [list(row) for row in zip(*columns, strict=True)] or [[]]

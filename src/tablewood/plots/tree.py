@@ -44,7 +44,7 @@ def draw_tree(ax: Any, boxes: Sequence[Box], title: str, target: str, classes: n
     ax.set_axis_off()
     room = ax.get_position().size * ax.figure.bbox.size / ax.figure.dpi
     size = 7.5 * min(1.0, 1.3 * room[0] / across, 1.3 * room[1] / down)  # on the user's axes, text shrinks to fit
-    targets = np.concatenate([cloud.y for cloud in clouds] or [[]])
+    targets = np.concatenate([cloud.y for cloud in clouds] or [np.empty(0)])
     span = (-0.5, len(classes) - 0.5) if classes is not None else _span(targets)
 
     for index, (box, left, top) in enumerate(zip(boxes, lefts, tops, strict=True)):

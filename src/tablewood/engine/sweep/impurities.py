@@ -22,7 +22,7 @@ class Cuts(NamedTuple):
 def score_cuts(ranks: np.ndarray, n_values: int, target: np.ndarray, criterion: str, n_classes: int) -> Cuts:
     """Ranks run from 1 to `n_values`, with 0 for a gap. For Gini, `target` holds class codes below `n_classes`."""
     ends, grouped = np.zeros(n_values + 2, np.int64), np.empty(len(target))
-    _group(ranks.astype(np.uint32), np.require(target, np.float64, "CW"), ends, grouped)
+    _group(ranks.astype(np.uint32), np.require(target, np.float64, ["C", "W"]), ends, grouped)
 
     def running(step: int, with_gaps: bool) -> np.ndarray:
         totals = np.zeros(n_values + 2)

@@ -101,7 +101,7 @@ class SplitScores(Result):
         )
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each split, from the lowest threshold. For levels, the threshold lists those that join the left."""
+        """A row for each split, from the lowest. For levels, the threshold lists those that join the left."""
         return self.frame
 
     def shown(self) -> pl.DataFrame:

@@ -66,7 +66,7 @@ class Rules(Result):
         return self._largest
 
     def plot(self, ax: Any = None, depth: int = 4) -> Any:
-        """The tree down to `depth` splits. Given X and y, each node shows its rows: the target against what it splits."""
+        """The tree down to `depth` splits. Given X and y, each node shows the target against what it splits."""
         from tablewood.plots.tree import Box, Cloud, draw_tree
 
         depth = whole_number("depth", depth, 1)
@@ -145,14 +145,20 @@ def rules(model: Any, X: Any = None, y: Any = None, *, tree: int | None = None) 
     if X is None and y is not None:
         raise TablewoodError("y was given without X. Give the rows too.")
     outline = outline_tree(trees, index)
-    target, matrix, leaves, truth, gaps = subject.target_name or "y", None, None, None, None
+    target, matrix, leaves, truth, gaps = (
+        subject.target_name or (y if isinstance(y, str) else "y"),
+        None,
+        None,
+        None,
+        None,
+    )
     if X is None:
         counted = isinstance(model, SingleTree) and not (model.record_ and model.record_.weighted)
         counted = counted and getattr(model, "class_weight", None) is None
         sizes = outline.weights.round().astype(np.int64) if counted else outline.weights
     else:
         if y is not None:
-            X, y, target = take_target(model, X, y)
+            X, y, _ = take_target(model, X, y)
             values, known = read_truth(subject, y)
             truth = np.where(known, values, np.nan)
         matrix = subject.matrix(X)
