@@ -1,7 +1,11 @@
 import numpy as np
 import polars as pl
 import pytest
-from sklearn import metrics
+from scipy import stats
+from sklearn import calibration, metrics
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression, RidgeClassifier
+from sklearn.pipeline import make_pipeline
 
 import tablewood as tw
 
@@ -49,3 +53,120 @@ def test_rows_that_lack_a_class_or_a_label_are_scored_rightly(table, classifier)
 def test_refusals(table, classifier, y, metric, message):
     with pytest.raises(tw.TablewoodError, match=message):
         tw.evaluate(classifier, table[:2], y, metric=metric)
+
+
+class Amounts:
+    def predict(self, X):
+        return X[:, 0]
+
+
+class Chances(Amounts):
+    classes_ = np.array([0, 1])
+
+    def predict_proba(self, X):
+        return np.hstack([1 - X, X])
+
+
+def draw(model, size, random):
+    if type(model) is Amounts:
+        X = random.uniform(5, 10, (size, 1))
+        return X, X[:, 0] * random.lognormal(0, 0.2, size)
+    X = random.beta(2, 3, (size, 1))
+    return X, (random.random(size) < X[:, 0]).astype(int)
+
+
+def scores_of(result, column="validation"):
+    return dict(result.to_frame().select("metric", column).rows())
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_metrics_and_baselines_are_scikit_learns(weighted):
+    random = np.random.default_rng(0)
+    weights = random.integers(0, 4, 501) if weighted else None
+    X, y = draw(Amounts(), 501, random)
+    result = tw.evaluate(Amounts(), X, y, sample_weight=weights)
+    theirs = {
+        "rmse": metrics.root_mean_squared_error,
+        "rmsle": metrics.root_mean_squared_log_error,
+        "mae": metrics.mean_absolute_error,
+        "r2": metrics.r2_score,
+    }
+    assert scores_of(result) == pytest.approx(
+        {name: f(y, X[:, 0], sample_weight=weights) for name, f in theirs.items()}
+    )
+    repeated = y if weights is None else np.repeat(y, weights)
+    expected = [repeated.std(), np.log1p(repeated).std(), np.abs(repeated - np.median(repeated)).mean(), 0]
+    assert list(scores_of(result, "baseline").values()) == pytest.approx(expected)
+
+    X, y = draw(Chances(), 501, random)
+    expected = {
+        "log_loss": metrics.log_loss(y, X[:, 0], sample_weight=weights),
+        "auc": metrics.roc_auc_score(y, X[:, 0], sample_weight=weights),
+        "accuracy": metrics.accuracy_score(y, X[:, 0] > 0.5, sample_weight=weights),
+    }
+    assert scores_of(tw.evaluate(Chances(), X, y, sample_weight=weights)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", [Amounts(), Chances()])
+def test_ninety_percent_intervals_hold_the_true_score_nine_times_in_ten(model):
+    random = np.random.default_rng(0)
+    true = tw.evaluate(model, *draw(model, 500_000, random)).to_frame()["validation"]
+    frames = (tw.evaluate(model, *draw(model, 200, random), level=0.9).to_frame() for _ in range(400))
+    held = np.mean([(frame["low"] <= true) & (true <= frame["high"]) for frame in frames], axis=0)
+    assert ((held > 0.85) & (held < 0.95)).all(), held
+
+
+def test_a_perfect_score_on_few_rows_is_not_certain():
+    y = np.arange(20) % 2
+    X = 0.2 + 0.6 * y[:, None]
+    wilson = stats.binomtest(20, 20).proportion_ci(method="wilson")
+    assert tw.evaluate(Chances(), X, y, metric="accuracy").interval == pytest.approx(tuple(wilson))
+    assert tw.evaluate(Chances(), X, y, metric="auc").interval[0] < 0.9
+
+
+def test_the_curves_and_the_confusion_matrix_are_scikit_learns(table, classifier):
+    X, y = draw(Chances(), 2000, np.random.default_rng(0))
+    result = tw.evaluate(Chances(), X := X.round(2), y)
+    np.testing.assert_allclose(result.roc(), metrics.roc_curve(y, X, drop_intermediate=False)[:2], atol=1e-12)
+    ours = result.calibration().select("observed", "predicted").to_numpy().T
+    np.testing.assert_allclose(ours, calibration.calibration_curve(y, X[:, 0], n_bins=10))
+    expected = metrics.confusion_matrix(table["label"][200:], classifier.predict(table[200:]))
+    np.testing.assert_array_equal(tw.evaluate(classifier, table[200:]).confusion, expected)
+
+
+def test_a_forests_own_table_is_scored_out_of_bag(table):
+    train, valid = table[:200, ["x", "amount"]], table[200:]
+    forest = tw.ForestRegressor(30, oob_score=True, random_state=0).fit(train[["x"]], train["amount"])
+    own, beside = tw.evaluate(forest, train, metric="r2"), tw.evaluate(forest, valid, metric="r2", train=train)
+    assert (own.scored_on, own.score) == ("out_of_bag", pytest.approx(forest.oob_score_))
+    assert "out-of-bag" in str(own)
+    np.testing.assert_allclose(own.residuals, train["amount"] - forest.oob_prediction_)
+    expected = forest.score(train, train["amount"]), forest.oob_score_, forest.score(valid, valid["amount"])
+    assert beside.to_frame().select("training", "out_of_bag", "validation").row(0) == pytest.approx(expected)
+
+
+def test_a_study_knows_its_table_though_some_rows_had_no_target(table):
+    rows = table.select("x", pl.when(pl.col("x") < 1).then("amount").alias("amount"))
+    assert tw.evaluate(tw.fit(rows, "amount"), rows).scored_on == "out_of_bag"
+
+
+def test_a_tree_says_when_it_is_scored_on_its_training_rows(table):
+    result = tw.evaluate(tw.TreeRegressor().fit(table[["x"]], table["amount"]), table)
+    assert (result.scored_on, result.score) == ("training", 0)
+
+
+def test_other_models_get_their_own_kind_of_table_without_the_target(table):
+    rows = table.to_pandas()[["x", "amount"]]
+    model = make_pipeline(make_column_transformer(("passthrough", ["x"])), LinearRegression())
+    model.fit(rows[["x"]], rows["amount"])
+    assert tw.evaluate(model, rows, "amount", metric="r2").score == pytest.approx(model.score(rows, rows["amount"]))
+    labels = RidgeClassifier().fit(rows[["x"]], table["label"])
+    result = tw.evaluate(labels, rows[["x"]], table["label"])
+    assert scores_of(result) == {"accuracy": pytest.approx(labels.score(rows[["x"]], table["label"]))}
+    with pytest.raises(tw.TablewoodError, match="no 'roc'"):
+        result.plot(kind="roc")
+
+
+def test_the_score_by_trees_ends_at_the_forests_own(table, classifier):
+    curve = tw.error_by_trees(classifier, table[200:])
+    assert curve.to_frame().row(-1) == (10, pytest.approx(tw.evaluate(classifier, table[200:]).score))
