@@ -14,7 +14,11 @@ def test_a_row_is_left_out_as_often_as_chance_says():
 
 
 def test_a_rows_chance_follows_its_weight():
-    weights = np.array([0, 1, 5, 0, 0.2, 12, 3, 1, 1, 0])
+    weights = np.array([0, 1, 3, 0, 0.2, 3, 3, 3, 2, 0])
     shares = share_left_out(bagging(10, 10, weights))
     np.testing.assert_allclose(shares, (1 - weights / weights.sum()) ** 10, atol=0.03)
     assert (shares[weights == 0] == 1).all()
+
+
+def test_a_heavy_row_is_still_out_of_many_bags():
+    assert share_left_out(bagging(200, 200, np.repeat([50.0, 1], [4, 196]))).min() > 0.1

@@ -139,7 +139,15 @@ def test_the_targets_offset_and_scale_do_not_hide_a_step(offset, scale):
     np.testing.assert_array_equal(mean_of_leaves(grow(X, y, depth=1), X, 1)[:, 0], y)
 
 
-def test_one_huge_target_leaves_the_other_rows_their_precision():
+@pytest.mark.parametrize("huge", [1e12, 1e37, 1e99])
+def test_one_huge_target_leaves_the_other_rows_their_precision(huge):
     X = np.random.default_rng(0).random((20_000, 4))
-    y = np.r_[1e12, X[1:, 0]]
+    y = np.r_[huge, X[1:, 0]]
     assert np.median(np.abs(mean_of_leaves(grow(X, y, min_leaf=5), X, 1)[:, 0] - y)) < 1e-3
+
+
+def test_gaps_too_rare_for_the_window_still_learn_their_side():
+    X = np.random.default_rng(0).random((200_000, 1))
+    y = X[:, 0] > 0.5
+    X[np.flatnonzero(y)[:5]] = np.nan
+    assert mean_of_leaves(grow(X, y, depth=1), np.array([[np.nan]]), 1) > 0.999

@@ -11,7 +11,7 @@ class Joiner:
     """Takes `n_trees` trees, part by part. Its arrays grow in place, so no tree is held twice for long."""
 
     def __init__(self, n_features: int, n_outputs: int, n_trees: int) -> None:
-        self._shape, self._n_trees = (n_features, n_outputs), n_trees
+        self._n_features, self._n_outputs, self._n_trees = n_features, n_outputs, n_trees
         self._arrays = {name: np.zeros(0, dtype) for name, dtype in ARRAYS.items()}
         self.n_added = self._leaves = self._entries = 0
 
@@ -40,7 +40,7 @@ class Joiner:
         return self._ensemble()
 
     def _sizes(self) -> dict[str, int]:
-        sparse = self._shape[1] > 1
+        sparse = self._n_outputs > 1
         return {
             "roots": self.n_added,
             "tree_starts": self.n_added + 1,
@@ -55,7 +55,7 @@ class Joiner:
         self._arrays[name].resize(size, refcheck=False)  # safe: no view outlives a call of `add`
 
     def _ensemble(self) -> Ensemble:
-        return Ensemble(*self._shape, **self._arrays)
+        return Ensemble(self._n_features, self._n_outputs, **self._arrays)
 
 
 def join(parts: list[Ensemble]) -> Ensemble:

@@ -247,7 +247,7 @@ def _reduction(combine):
     return reduce
 
 
-greatest, smallest, total = map(_reduction, (_extreme(">"), _extreme("<"), _arithmetic("add", "fadd")))
+greatest, total = _reduction(_extreme(">")), _reduction(_arithmetic("add", "fadd"))
 
 _define(operator.add, _arithmetic("add", "fadd"))
 _define(operator.sub, _arithmetic("sub", "fsub"))

@@ -50,19 +50,19 @@ def _fit_to_node(
 ) -> Cut:
     """Make a cut that was found on `shown` rows right for all the node's, and leave their ranks in `sample.keys`."""
     keys = sample.keys
-    lowest, highest = np.int32(NO_RANK), np.int32(0)
+    lowest, highest, gaps_shown = np.int32(NO_RANK), np.int32(0), False
     for index in range(shown):
         lowest, highest = min(lowest, keys[index] or np.int32(NO_RANK)), max(highest, keys[index])
+        gaps_shown |= keys[index] == 0
     read_column(ranks, cut.column, rows, keys)
     margin = int64(highest - lowest) * _MARGIN // shown
     if cut.over < NO_RANK and (margin or cut.under + 1 < cut.over):
         cut = _refine(ranks, sample, sorter, rows, cut, max(cut.under - margin, 1), cut.over + margin)
-    if min_leaf > 1:
-        left = 0
-        for index in range(len(rows)):
-            left += _goes_left(keys[index], cut)
-        if min(left, len(rows) - left) < min_leaf:
-            return best_cut(sample, sorter, rows, keys, cut.column, min_leaf, summarise(sample, sorter, rows))[1]
+    left, has_gaps = np.int32(0), False
+    for index in range(len(rows)):
+        left, has_gaps = np.int32(left + _goes_left(keys[index], cut)), has_gaps | (keys[index] == 0)
+    if min(left, len(rows) - left) < min_leaf or (has_gaps and not gaps_shown):
+        return best_cut(sample, sorter, rows, keys, cut.column, min_leaf, summarise(sample, sorter, rows))[1]
     return cut
 
 
@@ -90,23 +90,29 @@ def _partition(sample: Sample, rows: np.ndarray, cut: Cut) -> tuple[int, bool]:
 
 
 @inlined
+def _search_sample(ranks: Ranks, rules: Rules, sample: Sample, scratch: Scratch, rows: np.ndarray) -> tuple[Cut, bool]:
+    """A cut that suits all the node's rows, or else whether it is certain that there is none."""
+    extent = fill_window(scratch.window, sample, rows, ranks, rules.n_outputs)
+    least = int64(np.ceil(rules.min_leaf * extent.rows / len(rows)))
+    while True:
+        cut, certain = search_window(ranks, rules, sample, scratch.window, extent, scratch.tile, least)
+        if extent.rows == len(rows):
+            return cut, certain
+        if cut.column >= 0:
+            cut = _fit_to_node(ranks, sample, scratch.sorter, rows, extent.rows, cut, rules.min_leaf)
+        if cut.column >= 0 or least == rules.min_leaf:
+            return cut, False
+        least = min(least + 1 + least // 4, rules.min_leaf)  # the window's share of a leaf proved too few
+
+
+@inlined
 def divide(ranks: Ranks, rules: Rules, sample: Sample, scratch: Scratch, rows: np.ndarray) -> tuple[Cut, int]:
-    """Partition a node's rows by the best cut found. Returns it, and how many rows went left: 0 if there is no cut."""
-    cut, settled = no_cut(), False
-    if not rules.exact:
-        extent = fill_window(scratch.window, sample, rows, ranks, rules.n_outputs)
-        least = int64(np.ceil(rules.min_leaf * extent.rows / len(rows)))
-        while True:
-            cut, settled = search_window(ranks, rules, sample, scratch.window, extent, scratch.tile, least)
-            if extent.rows == len(rows):
-                break
-            if cut.column >= 0:
-                cut = _fit_to_node(ranks, sample, scratch.sorter, rows, extent.rows, cut, rules.min_leaf)
-            settled = cut.column >= 0
-            if settled or least == rules.min_leaf:
-                break
-            least = min(least + 1 + least // 4, rules.min_leaf)  # the window's share of a leaf proved too few
-    if not settled:  # a sample that shows nothing must not end a node
+    """Partition a node's rows by the best cut found. Returns it, and how many rows went left: 0 if there is no cut.
+
+    Each search leaves the ranks of its cut's column in `sample.keys`, where the partition reads them.
+    """
+    cut, certain = (no_cut(), False) if rules.exact else _search_sample(ranks, rules, sample, scratch, rows)
+    if cut.column < 0 and not certain:  # a sample that shows nothing must not end a node
         cut = search_exhaustively(ranks, rules, sample, scratch.sorter, rows)
     if cut.column < 0:
         return cut, 0

@@ -13,6 +13,7 @@ from tablewood.engine.jit import at, inlined, int64, routine
 from tablewood.engine.ranks import Ranks, read_column
 
 _DIGIT_BITS = 10
+_NO_CUT, _CONSTANT = -1.0, -2.0  # below every real score
 
 
 class Sorter(NamedTuple):
@@ -92,8 +93,9 @@ def best_cut(
     min_leaf: int,
     summary: tuple[float, float, float],
 ) -> tuple[float, Cut]:
-    """The best cut of `rows`, whose ranks are `keys`, and its score: -1 if none is allowed, and -2 if the
-    ranks are all the same. `summary` and `sorter.totals` come from `summarise`.
+    """The best cut of `rows`, whose ranks are `keys`, and its score, which may be _NO_CUT or _CONSTANT.
+
+    `summary` and `sorter.totals` come from `summarise`.
     """
     count, lowest, highest = len(rows), NO_RANK, 0
     for index in range(count):
@@ -101,14 +103,14 @@ def best_cut(
         lowest, highest = min(lowest, key), max(highest, key)
         sorter.pairs[index] = key << 32 | rows[index]
     if lowest == highest:
-        return -2.0, no_cut()
+        return _CONSTANT, no_cut()
     _sort(sorter, count, lowest, highest - lowest)
     pairs, gaps = sorter.pairs, 0
     while pairs[gaps] >> 32 == 0:
         gaps += 1
 
     mean, weight, squares = summary
-    best, best_index, gaps_right = -1.0, 0, False
+    best, best_index, gaps_right = _NO_CUT, 0, False
     for first in (0, gaps) if gaps else (0, count):  # the second sweep leaves the gaps on the right
         for output in range(len(sorter.left)):
             sorter.left[output] = 0
@@ -125,7 +127,7 @@ def best_cut(
                 score = abs(left_squares / left_weight + right_squares / max(weight - left_weight, weight * 1e-12))
                 if score > best:
                     best, best_index, gaps_right = score, index, first > 0
-    if best < 0:
+    if best == _NO_CUT:
         return best, no_cut()
     return best, cut_between(column, pairs[best_index] >> 32, pairs[best_index + 1] >> 32, gaps_right)
 
@@ -145,9 +147,9 @@ def search_exhaustively(ranks: Ranks, rules: Rules, sample: Sample, sorter: Sort
     As in scikit-learn, drawing goes on until one of the columns varies.
     """
     summary = summarise(sample, sorter, rows)
-    best, winner = -2.0, no_cut()
+    best, winner = _CONSTANT, no_cut()
     for drawn in range(len(sample.columns)):
-        if sample.stop[0] or (drawn >= rules.features_per_split and best > -2):
+        if sample.stop[0] or (drawn >= rules.features_per_split and best > _CONSTANT):
             break
         column = draw_next(sample.state, sample.columns, drawn)
         read_column(ranks, column, rows, sample.keys)

@@ -26,7 +26,7 @@ def grow_forest(
     """One tree for each uint64 seed, whatever the number of threads.
 
     `matrix` is float32 or float64, with NaN for gaps. `target` is finite; classes are numbered from 0, and are
-    at most 10,000, since each needs a row in the window and each row a unit of its 16-bit budget.
+    at most a few thousand: each needs a row in the window, and each row a unit of its 16-bit budget.
     """
     n_rows, n_features = matrix.shape
     (order,) = run_all(_target_order, [target], 1, stop_flag() if n_rows > LONG_COLUMN else None)

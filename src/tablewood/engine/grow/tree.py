@@ -7,10 +7,12 @@ import numpy as np
 from tablewood.engine.bags import Bagging, draw_bag
 from tablewood.engine.grow.divide import Scratch, divide
 from tablewood.engine.grow.exhaustive import total_up
-from tablewood.engine.grow.node import NO_RANK, Rules, Sample, weight_and_mean
-from tablewood.engine.grow.queue import pop, push
+from tablewood.engine.grow.node import NO_RANK, Cut, Rules, Sample, no_cut, weight_and_mean
+from tablewood.engine.grow.queue import Node, pop, push
 from tablewood.engine.jit import at, inlined, int64, kernel, routine
 from tablewood.engine.ranks import Ranks, threshold_between
+
+_UNSEEN = 2.0**50  # the priority of a node that is not yet divided: above any gain, since targets are scaled to 1
 
 
 class Nursery(NamedTuple):
@@ -100,6 +102,19 @@ def _merge_sides(sample: Sample, rows: np.ndarray, left: int) -> None:
             taken += 1
 
 
+@inlined
+def _may_divide(rules: Rules, sample: Sample, rows: np.ndarray, depth: int) -> bool:
+    is_pure = sample.target[rows[0]] == sample.target[rows[len(rows) - 1]]
+    return len(rows) >= 2 * rules.min_leaf and depth < rules.max_depth and not is_pure
+
+
+@inlined
+def _write_split(out: Nursery, index: int, ranks: Ranks, cut: Cut) -> None:
+    split = out.splits[at(index)]
+    split["feature"], split["gaps_right"] = ranks.columns[at(cut.column)]["feature"], cut.gaps_right
+    split["threshold"] = np.inf if cut.over == NO_RANK else threshold_between(ranks, cut.column, cut.under, cut.over)
+
+
 @kernel
 def grow_trees(
     ranks: Ranks,
@@ -111,64 +126,34 @@ def grow_trees(
     scratch: Scratch,
     out: Nursery,
 ) -> None:
-    """Grow a tree from each seed. A node is divided when it is first seen; its split is made when its turn comes."""
+    """Grow a tree from each seed, depth first. Under a limit on leaves, a divided node waits its turn by gain."""
     splits, leaves = 0, 0
     for tree in range(len(seeds)):
         sample.state[0] = seeds[tree]
         size = _take_bag(plan, order, sample, out.counts, rules.balance_classes)
         split_limit = splits + (rules.max_leaves or size) - 1
-        waiting, unseen, bounds, depth, first_link = 0, 1, (0, size, size), 0, -1
-        while not sample.stop[0]:
-            for side in range(unseen):
-                start, end = (bounds[1], bounds[2]) if side else (bounds[0], bounds[1])
-                rows, left = sample.rows[start:end], 0
-                if (
-                    end - start >= 2 * rules.min_leaf
-                    and depth < rules.max_depth
-                    and splits < split_limit
-                    and sample.target[rows[0]] != sample.target[rows[at(end - start - 1)]]
-                ):
-                    cut, left = divide(ranks, rules, sample, scratch, rows)
-                    if left:
-                        priority = (
-                            _gain(sample, rows, left, scratch.sorter.totals)
-                            if rules.max_leaves
-                            else 2.0 * splits - side
-                        )
-                        found = out.pending[at(push(out.pending, waiting, priority))]
-                        waiting += 1
-                        found["start"], found["middle"], found["end"] = start, start + left, end
-                        found["depth"], found["link"] = depth, first_link + side
-                        found["feature"], found["gaps_right"] = ranks.columns[at(cut.column)]["feature"], cut.gaps_right
-                        found["threshold"] = (
-                            np.inf if cut.over == NO_RANK else threshold_between(ranks, cut.column, cut.under, cut.over)
-                        )
-                if not left:
-                    _write_leaf(out, leaves, sample, rows, rules.n_outputs)
-                    _attach(out, tree, first_link + side, ~leaves)
-                    leaves += 1
-            if not waiting:
-                break
-            top = out.pending[0]
-            start, middle, end, link = (
-                int64(top["start"]),
-                int64(top["middle"]),
-                int64(top["end"]),
-                int64(top["link"]),
-            )
-            if splits < split_limit:
-                split = out.splits[at(splits)]
-                split["threshold"], split["feature"], split["gaps_right"] = (
-                    top["threshold"],
-                    top["feature"],
-                    top["gaps_right"],
-                )
-                _attach(out, tree, link, splits)
-                unseen, bounds, depth, first_link = 2, (start, middle, end), top["depth"] + 1, 2 * splits
+        waiting = push(out.pending, 0, _UNSEEN, Node(0, size, 0, -1), no_cut(), 0)
+        while waiting and not sample.stop[0]:
+            node, cut, left = pop(out.pending, waiting)
+            rows, waiting = sample.rows[node.start : node.end], waiting - 1
+            if not left and splits < split_limit and _may_divide(rules, sample, rows, node.depth):
+                cut, left = divide(ranks, rules, sample, scratch, rows)
+                if left and rules.max_leaves:
+                    waiting = push(
+                        out.pending, waiting, _gain(sample, rows, left, scratch.sorter.totals), node, cut, left
+                    )
+                    continue
+            if left and splits < split_limit:
+                _write_split(out, splits, ranks, cut)
+                _attach(out, tree, node.link, splits)
+                middle, depth = node.start + left, node.depth + 1
+                for child in Node(middle, node.end, depth, 2 * splits + 1), Node(node.start, middle, depth, 2 * splits):
+                    waiting = push(out.pending, waiting, _UNSEEN + depth, child, no_cut(), 0)
                 splits += 1
             else:
-                _merge_sides(sample, sample.rows[start:end], middle - start)
-                unseen, bounds, first_link = 1, (start, end, end), link
-            pop(out.pending, waiting)
-            waiting -= 1
+                if left:
+                    _merge_sides(sample, rows, left)
+                _write_leaf(out, leaves, sample, rows, rules.n_outputs)
+                _attach(out, tree, node.link, ~leaves)
+                leaves += 1
         out.tree_starts[tree + 1] = leaves

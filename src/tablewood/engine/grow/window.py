@@ -18,7 +18,7 @@ _BUDGET = 32_000  # what a sum over the window may reach
 
 class Window(NamedTuple):
     starts: np.ndarray  # int64: where each row begins in `Ranks.by_row`
-    target: np.ndarray  # float32: less the node's median, which keeps its precision
+    target: np.ndarray  # float32, on the node's Scale
     weight: np.ndarray  # float32: a row also weighs for those that it stands for
     # Each whole number below is written into both halves of an int32, which loads into all lanes at no cost.
     units: np.ndarray  # the weight, scaled to fill the budget
@@ -26,6 +26,13 @@ class Window(NamedTuple):
     runs: np.ndarray  # int64: with many classes, the number of the row's run of one class
     run_totals: np.ndarray  # int64: the units up to the end of each run; with one output, the sum of the residuals
     band_ends: np.ndarray  # int64 scratch
+
+
+class Scale(NamedTuple):
+    """Targets relative to their own node keep their precision in float32."""
+
+    median: float
+    per_range: float
 
 
 class Extent(NamedTuple):
@@ -47,10 +54,10 @@ def new_window(n_rows: int, n_outputs: int) -> Window:
 
 
 @inlined
-def _take(window: Window, place: int, sample: Sample, row: int, ranks: Ranks, median: float, stands_for: float) -> None:
+def _take(window: Window, place: int, sample: Sample, row: int, ranks: Ranks, scale: Scale, stands_for: float) -> None:
     window.starts[at(place)] = row * ranks.stride
     prefetch(ranks.by_row, row * ranks.stride)
-    window.target[at(place)] = sample.target[at(row)] - median
+    window.target[at(place)] = (sample.target[at(row)] - scale.median) * scale.per_range
     window.weight[at(place)] = sample.weight[at(row)] * np.float32(stands_for)
 
 
@@ -73,7 +80,7 @@ def _find_bands(window: Window, sample: Sample, rows: np.ndarray, n_outputs: int
 
 @inlined
 def _take_stratified(
-    window: Window, sample: Sample, rows: np.ndarray, ranks: Ranks, median: float, n_outputs: int
+    window: Window, sample: Sample, rows: np.ndarray, ranks: Ranks, scale: Scale, n_outputs: int
 ) -> int:
     """Sample every band, and small ones more densely: a rare class or a long tail is never out of sight."""
     wanted = min(np.sqrt(WHOLE_NODE * len(rows)), _LARGEST)
@@ -88,7 +95,7 @@ def _take_stratified(
         for pick in range(quota):
             after = (pick + 1) * step >> 16
             row = int64(rows[at(start + before + random_below(sample.state, after - before))])
-            _take(window, taken + pick, sample, row, ranks, median, stands_for)
+            _take(window, taken + pick, sample, row, ranks, scale, stands_for)
             before = after
         start, taken = start + size, taken + quota
     return taken
@@ -106,12 +113,13 @@ def _twice(numbers: Lanes) -> Lanes:
 
 @inlined
 def fill_window(window: Window, sample: Sample, rows: np.ndarray, ranks: Ranks, n_outputs: int) -> Extent:
-    count, median = len(rows), sample.target[rows[len(rows) // 2]]
+    count, span = len(rows), sample.target[rows[len(rows) - 1]] - sample.target[rows[0]]
+    scale = Scale(sample.target[rows[count // 2]], 1 / max(span, 1e-300))
     if count <= WHOLE_NODE:
         for index in range(count):
-            _take(window, index, sample, int64(rows[index]), ranks, median, 1.0)
+            _take(window, index, sample, int64(rows[index]), ranks, scale, 1.0)
     else:
-        count = _take_stratified(window, sample, rows, ranks, median, n_outputs)
+        count = _take_stratified(window, sample, rows, ranks, scale, n_outputs)
     zero = _floats(0)
     store(window.weight, count, zero)  # lanes past the end weigh nothing
     store(window.target, count, zero)
