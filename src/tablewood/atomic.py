@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,8 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         final.parent.mkdir(parents=True, exist_ok=True)
         try:
             with open(draft, "xb") as file:
+                if final.exists():
+                    shutil.copymode(final, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

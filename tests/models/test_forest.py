@@ -78,12 +78,20 @@ def test_a_warm_start_gives_the_forest_that_one_fit_would():
     grown.set_params(n_estimators=50).fit(table, Y)
     np.testing.assert_array_equal(grown.predict(table), whole.predict(table))
     np.testing.assert_array_equal(grown.oob_prediction_, whole.oob_prediction_)
-    with pytest.raises(tw.TablewoodError, match="no honest out-of-bag"):
+    with pytest.raises(tw.TablewoodError, match="mean target of each text level"):
         grown.set_params(n_estimators=60).fit(table[TRAIN], Y[TRAIN])
-    grown.set_params(oob_score=False).fit(table[TRAIN], Y[TRAIN])
-    np.testing.assert_array_equal(grown.predict_trees(table)[:, :50], whole.predict_trees(table))
-    with pytest.raises(tw.TablewoodError, match="fewer than the 60"):
+    with pytest.raises(tw.TablewoodError, match="fewer than the 50"):
         grown.set_params(n_estimators=10).fit(table, Y)
+
+
+def test_a_warm_start_on_other_rows_keeps_the_earlier_trees_and_gives_no_out_of_bag_score():
+    forest = ForestRegressor(30, oob_score=True, warm_start=True, random_state=0).fit(X[TRAIN], Y[TRAIN])
+    before = forest.predict_trees(X)
+    with pytest.raises(tw.TablewoodError, match="no honest out-of-bag"):
+        forest.set_params(n_estimators=40).fit(X, Y)
+    after = forest.set_params(oob_score=False).fit(X, Y).predict_trees(X)
+    assert after.shape == (3000, 40)
+    np.testing.assert_array_equal(after[:, :30], before)
 
 
 @pytest.mark.parametrize("bootstrap", [False, True])
@@ -101,6 +109,7 @@ def test_weights_set_the_mean_and_a_zero_weight_removes_a_row(bootstrap):
         ("balanced", [1 / 3] * 3),
         ("balanced_subsample", [1 / 3] * 3),
         ({"a": 11}, [0.55, 0.15, 0.3]),
+        ({"a": 11, "b": 1, "c": 1, "absent": 5}, [0.55, 0.15, 0.3]),
     ],
 )
 def test_class_weights_set_the_shares(class_weight, shares, bootstrap):
@@ -156,6 +165,41 @@ def test_where_levels_do_matter_the_out_of_bag_score_is_not_above_that_of_new_ro
     assert 0.35 < forest.oob_score_ < forest.score(table[20_000:], y[20_000:]) + 0.02
 
 
+@pytest.mark.parametrize("noise_columns", [0, 5])
+def test_a_tree_cannot_read_a_rows_label_from_the_mean_of_its_levels_other_rows(noise_columns):
+    rng = np.random.default_rng(0)
+    levels = rng.integers(2000, size=26_000)
+    y = rng.logistic(size=26_000) < rng.normal(0, 2, 2000)[levels]
+    noise = {f"x{n}": rng.random(26_000) for n in range(noise_columns)}
+    table = pl.DataFrame({"code": [f"k{n}" for n in levels], **noise})
+    forest = ForestClassifier(100, oob_score=True, random_state=0).fit(table[:6000], y[:6000])
+    on_new_rows = roc_auc_score(y[6000:], forest.predict_proba(table[6000:])[:, 1])
+    assert on_new_rows > 0.69
+    assert roc_auc_score(y[:6000], forest.oob_decision_function_[:, 1]) < on_new_rows + 0.02
+
+
+def test_balanced_classes_keep_every_row_out_of_some_bags_and_noise_at_chance():
+    rng = np.random.default_rng(2)
+    table, y = {"code": [f"k{n}" for n in rng.integers(2000, size=10_000)]}, rng.random(10_000) < 0.05
+    forest = ForestClassifier(class_weight="balanced", oob_score=True, random_state=0).fit(table, y)
+    assert roc_auc_score(y, forest.oob_decision_function_[:, 1]) == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_few_fractions_can_be_classes():
+    stars = np.round(X[:, 0] * 8) / 2
+    assert ForestClassifier(10, max_features=None).fit(X, stars).score(X, stars) > 0.99
+
+
+def test_a_subclass_fits_and_saves_as_its_parent(tmp_path):
+    class Small(ForestRegressor):
+        def __init__(self, trees=3):
+            super().__init__(trees)
+            self.trees = trees
+
+    (small := Small().fit(X, Y)).save(tmp_path / "small.tw")
+    np.testing.assert_array_equal(tw.load(tmp_path / "small.tw").predict(X), small.predict(X))
+
+
 def test_one_positive_in_a_thousand_is_learned():
     rows = np.random.default_rng(0).normal(size=(200_000, 8))
     y = (rows[:, 0] > 1.86) & (rows[:, 1] > 1.86)
@@ -185,6 +229,7 @@ def test_rows_without_a_target_are_left_out_and_counted():
         forest.predict(X), ForestRegressor(40, random_state=0).fit(X[TRAIN], Y[TRAIN]).predict(X)
     )
     np.testing.assert_array_equal(np.isnan(forest.oob_prediction_), np.isnan(y))
+    assert forest.score(X, y) == r2_score(Y[TRAIN], forest.predict(X[TRAIN]))
 
 
 @pytest.mark.parametrize(

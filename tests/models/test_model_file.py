@@ -132,6 +132,13 @@ def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
 
 
+def test_saving_over_a_private_file_keeps_it_private(tmp_path):
+    (path := tmp_path / "model.tw").touch(0o600)
+    mode = path.stat().st_mode
+    tw.ForestRegressor(2).fit(ARRAY, PRICE).save(path)
+    assert path.stat().st_mode == mode
+
+
 def test_a_missing_file_and_an_unfitted_model_are_named(tmp_path):
     with pytest.raises(tw.TablewoodError, match="Cannot open"):
         tw.load(tmp_path / "none.tw")

@@ -79,12 +79,6 @@ def test_a_mean_is_made_for_signal_and_not_for_noise(learn, n_classes, levels):
     assert abs(np.corrcoef(learn(table, signal, n_classes=n_classes)[1]["x.mean"], level % 2)[0, 1]) > 0.7
 
 
-def test_rows_without_weight_do_not_move_a_mean(learn):
-    table, target, weights = {"x": list("abc") * 40}, np.tile([0.0, 1, 2], 40), np.repeat([1.0, 0], 60)
-    means = [learn(table, target + shift * (weights == 0), weights=weights)[1]["x.mean"] for shift in (0, 100)]
-    same(*means)
-
-
 def test_free_text_gives_its_signal_and_is_not_stored(learn):
     rng = np.random.default_rng(0)
     title = rng.integers(2, size=300)

@@ -110,7 +110,7 @@ def demo(
 
 
 def _load(path: Path, date_order: str | None) -> Any:
-    model = tw.load(path)
+    model = tw.load(path).set_params(n_jobs=None)  # --threads was meant for the fit, perhaps on another machine
     return model if date_order is None else model.set_params(date_order=date_order)
 
 

@@ -14,9 +14,13 @@ from tablewood.atomic import write_atomically
 from tablewood.errors import TablewoodError
 from tablewood.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # rises with anything that an earlier reader would not know, a new estimator or parameter too
 _DOCUMENT = "model.json"
 _MOST_GROWTH = 200  # times its own size, beyond a first 64 MB, that a file may unpack to
+
+
+class UnreadableError(TablewoodError):
+    """The file is not damaged, but cannot be opened or is of a newer format."""
 
 
 def write_archive(path: str | os.PathLike[str], document: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -33,11 +37,11 @@ def write_archive(path: str | os.PathLike[str], document: dict[str, Any], arrays
 
 
 def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Raises TablewoodError for a file that cannot be opened or is newer, and any other error for a damaged one."""
+    """Any error but UnreadableError means that the file is damaged."""
     try:
         file = Path(path).expanduser().open("rb")
     except OSError as error:
-        raise TablewoodError(f"Cannot open the model {path}: {error.strerror}. Give the path of a .tw file.") from None
+        raise UnreadableError(f"Cannot open the model {path}: {error.strerror}. Give the path of a .tw file.") from None
     with file, zipfile.ZipFile(file) as archive:
         if (
             sum(member.file_size for member in archive.infolist())
@@ -50,7 +54,7 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str
         if document["format"] != "tablewood" or type(version) is not int or version < 1:
             raise ValueError("its format is unknown")
         if version > FORMAT_VERSION:
-            raise TablewoodError(
+            raise UnreadableError(
                 f"{path} has format version {version}, from a newer tablewood; this one ({__version__}) reads up to "
                 f"version {FORMAT_VERSION}. Upgrade tablewood."
             )

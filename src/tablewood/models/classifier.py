@@ -14,6 +14,9 @@ from tablewood.table.parsing.words import show
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.target import match_labels, read_labels
 
+_BALANCED = ("balanced", "balanced_subsample")
+_MOST_FRACTIONS = 20  # half stars are classes; more values with fractions are amounts
+
 
 class ForestClassifier(ClassifierMixin, Forest):
     """A random forest for classes, on arrays or on raw tables with text, dates and gaps.
@@ -56,44 +59,41 @@ class ForestClassifier(ClassifierMixin, Forest):
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
         return self._predict(X)
 
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self._predict(X))
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the rows that have a label, however it is spelled."""
         probabilities = self._predict(X)
-        codes = match_labels(y, self.classes_, "y")
-        if len(codes) != len(probabilities) or codes.max(initial=-1) < 0:
-            raise TablewoodError(
-                f"X has {len(probabilities):,} rows, and y has {(codes >= 0).sum():,} labels to score."
-            )
-        weights = (codes >= 0) * (1.0 if sample_weight is None else read_weights(sample_weight, len(codes)))
-        return float(np.average(probabilities.argmax(axis=1) == codes, weights=weights))
+        codes, known, weights = self._scored_rows(y, len(probabilities), sample_weight)
+        return float(np.average(probabilities[known].argmax(axis=1) == codes, weights=weights))
 
     def _read_target(self, y: Any, name: str) -> Target:
         classes, codes = read_labels(y, name)
-        if classes.dtype.kind == "f" and len(odd := classes[~np.isfinite(classes) | (classes != classes.round())]):
+        fractions = classes[classes != classes.round()] if classes.dtype.kind == "f" else []
+        if len(fractions) and len(classes) > max(2, min(_MOST_FRACTIONS, len(codes) / 5)):
             raise TablewoodError(
-                f"Unknown label type: {name!r} is continuous, with values such as {show(odd.tolist(), 3)}. "
+                f"Unknown label type: {name!r} is continuous, with values such as {fractions[0]:g}. "
                 "Use a regressor for amounts, or give the classes as text."
             )
+        if classes.dtype.kind == "f" and np.isinf(classes).any():
+            raise TablewoodError(f"The target {name!r} is infinite in some rows. Correct or empty those cells.")
         return Target(name, np.where(codes < 0, np.nan, codes), classes)
 
     def _weigh(self, target: Target, weights: np.ndarray | None) -> np.ndarray | None:
         choice = self.class_weight
-        if (
-            choice is None or not len(target.classes) or (choice == "balanced_subsample" and self.bootstrap)
-        ):  # the grower balances each bag
-            return weights
-        codes = np.nan_to_num(target.values).astype(np.intp)
-        weights = ~np.isnan(target.values) * (1.0 if weights is None else weights)
-        if isinstance(choice, Mapping):
-            by_class = np.ones(len(target.classes))
-            named = match_labels(list(choice), target.classes, "class_weight")
-            by_class[named[named >= 0]] = np.array(list(choice.values()), object)[named >= 0]
-            return weights * read_weights(by_class[codes], len(codes), "class_weight")
-        if choice not in ("balanced", "balanced_subsample"):
+        if not (isinstance(choice, Mapping | None) or (isinstance(choice, str) and choice in _BALANCED)):
             raise TablewoodError(
                 f'class_weight={choice!r:.60} is not allowed. It takes None, "balanced", "balanced_subsample", '
                 "or a dict from label to weight."
             )
+        if choice is None or not len(target.classes) or (choice == "balanced_subsample" and self.bootstrap):
+            return weights  # in the last case the grower balances each bag
+        codes = np.nan_to_num(target.values).astype(np.intp)
+        weights = ~np.isnan(target.values) * (1.0 if weights is None else weights)
+        if isinstance(choice, Mapping):
+            return weights * _by_class(choice, target.classes)[codes]
         totals = np.bincount(codes, weights)[codes]
         return weights / np.where(totals > 0, totals, 1)
 
@@ -122,3 +122,11 @@ class ForestClassifier(ClassifierMixin, Forest):
         self.oob_decision_function_ = predictions
         self.oob_prediction_ = labels if scored.all() else np.where(scored, labels, None)
         self.oob_score_ = score(truth, labels[scored]) if scored.any() else np.nan
+
+
+def _by_class(choice: Mapping[Any, float], classes: np.ndarray) -> np.ndarray:
+    """As in scikit-learn, other labels may be named only if every class is: a fold may lack a rare one."""
+    if all(label in choice for label in classes.tolist()):
+        return read_weights([choice[label] for label in classes.tolist()], len(classes), "class_weight")
+    given = dict(zip(match_labels(list(choice), classes, "class_weight").tolist(), choice.values(), strict=True))
+    return read_weights([given.get(code, 1) for code in range(len(classes))], len(classes), "class_weight")

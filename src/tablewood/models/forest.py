@@ -1,6 +1,7 @@
 """Fitting a forest, for numbers and for classes alike."""
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from tablewood.models.inputs import read_weights, target_name, training_rows
 from tablewood.models.settings import settle, thread_count, tree_seeds
 from tablewood.models.training import Record, Target, Training, choose_rows
 from tablewood.models.trees import TreeModel
+from tablewood.table.encoders.text import TARGET_MEANS
 from tablewood.table.preparation import Preparation
 from tablewood.table.schema import Schema
 from tablewood.table.sources import has_no_names
@@ -50,34 +52,32 @@ class Forest(TreeModel):
         raise NotImplementedError
 
     def _settings(self) -> dict[str, Any]:
-        return self.get_params(deep=False)
+        return self._own_parameters()
 
-    def _polish(self, splits: np.ndarray, schema: Schema | None, matrix: np.ndarray) -> None:
-        """A last look at the grown splits."""
+    def _round_thresholds(self, splits: np.ndarray, schema: Schema | None, matrix: np.ndarray) -> None:
+        """For a model whose thresholds people read."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. X is an array, a raw table or a file's path. Rows without a target are left out."""
         name = target_name(y, type(self).__name__)
         target, training = self._read_training(X, y, sample_weight, name or "y")
-        schema, matrix = training.encode(self._cross_fit)
         adding = bool(self.warm_start) and self.__sklearn_is_fitted__()
-        if adding:
-            self._check_same_target(target)
-            if schema is None or schema != self.schema_:  # the trees so far fix the meaning of each feature
-                schema, matrix = self.schema_, self._matrix(training.rows)
-
+        schema, matrix = self._encode_as_before(target, training) if adding else training.encode(self._cross_fit)
         trees, draws, rules = settle(self._settings(), len(matrix), matrix.shape[1], training.n_classes)
         threads, plan = thread_count(self.n_jobs), bagging(len(matrix), draws, training.weights)
-        seeds, grown = tree_seeds(self.random_state, trees), []
+        seeds = tree_seeds(self.random_state, trees)
         record: Record | None = training.record(target, matrix, draws, weighted=sample_weight is not None)
+
+        grow = partial(grow_forest, matrix, training.values, rules, plan, threads=threads)
         if adding:
             record = record if record == self.record_ else None
             self._check_can_add(trees, record)
-            seeds[: self.ensemble_.n_trees], grown = self.tree_seeds_, [self.ensemble_]
-        if len(new := seeds[sum(part.n_trees for part in grown) :]):
-            grown.append(grow_forest(matrix, training.values, rules, plan, new, threads))
-        ensemble = join(grown) if len(grown) > 1 else grown[0]
-        self._polish(ensemble.splits, schema, matrix)
+            new = seeds[len(self.tree_seeds_) :]
+            ensemble = join([self.ensemble_, grow(new)]) if len(new) else self.ensemble_
+            seeds = np.concatenate([self.tree_seeds_, new])
+        else:
+            ensemble = grow(seeds)
+        self._round_thresholds(ensemble.splits, schema, matrix)
         if self.oob_score:
             held_out = np.full((len(target.values), ensemble.n_outputs), np.nan)
             held_out[training.used] = _predict_out_of_bag(ensemble, matrix, plan, seeds, threads)
@@ -107,6 +107,19 @@ class Forest(TreeModel):
             )
         weights = None if sample_weight is None else read_weights(sample_weight, len(rows))
         return target, choose_rows(rows, target, self._weigh(target, weights))
+
+    def _encode_as_before(self, target: Target, training: Training) -> tuple[Schema | None, np.ndarray]:
+        """The trees so far fix the meaning of each feature."""
+        self._check_same_target(target)
+        if self.schema_ is None or not any(feature.part in TARGET_MEANS for feature in self.schema_.features):
+            return self.schema_, self._matrix(training.rows)
+        schema, matrix = training.encode()
+        if schema != self.schema_:
+            raise TablewoodError(
+                "The trees so far use the mean target of each text level in their own table. New trees on other rows "
+                "would find some of their targets in those means. Give the same table, or set warm_start=False."
+            )
+        return schema, matrix
 
     def _check_can_add(self, trees: int, record: Record | None) -> None:
         if trees < self.ensemble_.n_trees:

@@ -8,7 +8,7 @@ import numpy as np
 from tablewood.engine.ensemble import ARRAYS, Ensemble
 from tablewood.engine.soundness import check_ensemble
 from tablewood.errors import TablewoodError
-from tablewood.models.archive import read_archive
+from tablewood.models.archive import UnreadableError, read_archive
 from tablewood.models.classifier import ForestClassifier
 from tablewood.models.metrics import find_metric
 from tablewood.models.regressor import ForestRegressor
@@ -31,7 +31,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise TablewoodError(f"load takes the path of a .tw file, not a {type(path).__name__}.")
     try:
         return _restore(*read_archive(path))
-    except TablewoodError:
+    except UnreadableError:
         raise
     except Exception as error:  # zipfile, zlib, json and NumPy each report damage in several ways
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
@@ -46,8 +46,10 @@ def _restore(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
         parameters["preparation"] = Preparation.from_dict(parameters["preparation"])
     if isinstance(parameters.get("class_weight"), list):
         parameters["class_weight"] = dict(parameters["class_weight"])
+    require(document["estimator"] in _ESTIMATORS, f"its estimator, {document['estimator']!r}, is unknown")
     forest = _ESTIMATORS[document["estimator"]](**parameters)
     thread_count(forest.n_jobs)
+    Preparation().with_options(forest.kinds, forest.date_order)
 
     n_outputs = 1
     if isinstance(forest, ForestClassifier):
@@ -82,7 +84,7 @@ def _field(document: dict[str, Any], name: str, kind: Any) -> Any:
 
 
 def _record(fields: dict[str, Any]) -> Record:
-    record = Record(**fields | {"preparation": Preparation.from_dict(fields["preparation"])})
+    record = Record(**fields)._replace(preparation=Preparation.from_dict(fields["preparation"]))
     require(all(isinstance(number, int) and 0 <= number < 2**36 for number in record[:4]), "a count is out of range")
     return record
 

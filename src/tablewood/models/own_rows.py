@@ -1,6 +1,7 @@
 """Knowing a forest's own training table, so that it can be judged on the rows that each tree did not see."""
 
 import warnings
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ def own_training_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> 
     record = getattr(model, "record_", None) if isinstance(model, Forest) else None
     if record is None or not record.draws:
         return None
+    if getattr(model, "log_target", False) != getattr(model, "log_target_", False):  # set after the fit
+        model = copy(model).set_params(log_target=model.log_target_)
     try:
         target = model._read_target(y, "y")
     except TablewoodError:  # no forest was fitted on such a target

@@ -12,7 +12,7 @@ from tablewood.models.training import Target
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.target import read_numbers
 
-_LARGEST_TARGET = 1e300  # the sum over the trees must not overflow
+_LARGEST_TARGET = 1e100  # sums of squared errors must not overflow
 
 
 class ForestRegressor(RegressorMixin, Forest):
@@ -55,6 +55,14 @@ class ForestRegressor(RegressorMixin, Forest):
     def predict(self, X: Any) -> np.ndarray:
         """One number per row, in the target's own units."""
         return self._predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on the rows that have a target."""
+        from sklearn.metrics import r2_score  # slow to import
+
+        predictions = self._predict(X)
+        truth, known, weights = self._scored_rows(y, len(predictions), sample_weight)
+        return float(r2_score(truth, predictions[known], sample_weight=weights))
 
     def _read_target(self, y: Any, name: str) -> Target:
         values = read_numbers(y, name)

@@ -16,8 +16,8 @@ def save_forest(forest: Any, path: str | os.PathLike[str]) -> None:
     trees, classes = forest.ensemble_, getattr(forest, "classes_", None)
     score = float(getattr(forest, "oob_score_", np.nan))
     document = {
-        "estimator": _estimator_name(forest),
-        "parameters": {name: _plain(name, value) for name, value in forest.get_params(deep=False).items()},
+        "estimator": forest._own_class().__name__,
+        "parameters": {name: _plain(name, value) for name, value in forest._own_parameters().items()},
         "target_name": forest.target_name_,
         "metric": forest.metric_,
         "log_target": getattr(forest, "log_target_", False),
@@ -31,13 +31,8 @@ def save_forest(forest: Any, path: str | os.PathLike[str]) -> None:
     write_archive(path, document, {name: getattr(trees, name) for name in ARRAYS} | {"tree_seeds": forest.tree_seeds_})
 
 
-def _estimator_name(model: Any) -> str:
-    """A user's subclass is saved as the estimator that it derives from."""
-    return next(kind.__name__ for kind in type(model).__mro__ if kind.__module__.startswith(__package__))
-
-
 def _plain(name: str, value: Any) -> Any:
-    """A parameter as JSON. Functions and generators only steered the fit, and are not kept."""
+    """A parameter as JSON. Functions and generators only steered the fit: they become True and None."""
     if name == "class_weight" and isinstance(value, Mapping):  # JSON would turn its keys into text
         return [[_plain("label", label), float(weight)] for label, weight in value.items()]
     if isinstance(value, Mapping):

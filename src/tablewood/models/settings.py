@@ -28,6 +28,8 @@ def settle(parameters: dict[str, Any], n_rows: int, n_features: int, n_classes: 
     for name in ("bootstrap", "warm_start", "exact"):
         if not isinstance(given[name], (bool, np.bool_)):
             _refuse(name, given[name], "True or False")
+    if not (isinstance(given["oob_score"], (bool, np.bool_)) or callable(given["oob_score"])):
+        _refuse("oob_score", given["oob_score"], "True, False, or a function of the truth and the predictions")
     if not given["bootstrap"] and (given["oob_score"] or given["max_samples"] not in (None, "auto")):
         name = "oob_score" if given["oob_score"] else "max_samples"
         raise TablewoodError(f"{name} needs bootstrap=True: without it every tree learns from every row.")

@@ -25,7 +25,7 @@ class SingleTree(Forest):
         switches = dict.fromkeys(("bootstrap", "oob_score", "warm_start"), False)
         return super()._settings() | _ONE_TREE | switches | self._fixed
 
-    def _polish(self, splits: np.ndarray, schema: Schema | None, matrix: np.ndarray) -> None:
+    def _round_thresholds(self, splits: np.ndarray, schema: Schema | None, matrix: np.ndarray) -> None:
         """Make a midpoint such as 0.15000000000000002 print as 0.15, wherever that moves no training row."""
         exact = splits["threshold"]
         with np.errstate(all="ignore"):

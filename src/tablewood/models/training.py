@@ -43,9 +43,7 @@ class Training(NamedTuple):
         if not isinstance(self.rows, TypedTable):
             schema, matrix = None, self.rows
         else:
-            schema, matrix = learn_schema(
-                self.rows, self.values, n_classes=self.n_classes, weights=self.weights, cross_fit=cross_fit
-            )
+            schema, matrix = learn_schema(self.rows, self.values, n_classes=self.n_classes, cross_fit=cross_fit)
             if not cross_fit:
                 _blank_memorised(schema, matrix)
         if matrix.shape[1] == 0:

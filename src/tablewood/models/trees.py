@@ -13,7 +13,7 @@ from tablewood.engine.impurity import impurity_decreases
 from tablewood.engine.predict import find_leaves, mean_of_leaves
 from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
-from tablewood.models.inputs import FLOATS, matrix_by_position
+from tablewood.models.inputs import FLOATS, matrix_by_position, read_weights
 from tablewood.models.metrics import Task, find_metric
 from tablewood.models.saving import save_forest
 from tablewood.models.settings import thread_count
@@ -44,6 +44,14 @@ class TreeModel(BaseEstimator):
         for name in given.keys() - {"self"}:
             setattr(self, name, given[name])
 
+    @classmethod
+    def _own_class(cls) -> type["TreeModel"]:
+        """A user's subclass is fitted and saved as the estimator that it derives from."""
+        return next(kind for kind in cls.__mro__ if kind.__module__.startswith(__package__))
+
+    def _own_parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._own_class()._get_param_names()}
+
     def _finish(self, values: np.ndarray) -> np.ndarray:
         """The trees' values, of shape (rows, outputs), as numbers in the target's units or as probabilities."""
         raise NotImplementedError
@@ -51,6 +59,16 @@ class TreeModel(BaseEstimator):
     def _truth(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """New targets as metrics take them, and which rows have one."""
         raise NotImplementedError
+
+    def _scored_rows(self, y: Any, n_rows: int, sample_weight: Any = None) -> tuple[np.ndarray, np.ndarray, Any]:
+        """The truth of the rows that have one, a mask of those rows, and their weights or None."""
+        truth, known = self._truth(y)
+        if len(truth) != n_rows or not known.any():
+            raise TablewoodError(
+                f"X has {n_rows:,} rows, and y has {len(truth):,}, of which {known.sum():,} have a value. "
+                "Give one target per row."
+            )
+        return truth[known], known, None if sample_weight is None else read_weights(sample_weight, n_rows)[known]
 
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row reaches, of shape (rows, trees). Each tree numbers its leaves from 0."""
@@ -68,14 +86,13 @@ class TreeModel(BaseEstimator):
 
     def error_by_trees(self, X: Any, y: Any, metric: str | None = None) -> np.ndarray:
         """The metric on these rows for the first tree, the first two trees, and so on."""
-        matrix, (truth, known) = self._matrix(X), self._truth(y)
+        matrix = self._matrix(X)
+        truth, known, _ = self._scored_rows(y, len(matrix))
         measure = find_metric(metric or self.metric_, self._task)
-        if len(truth) != len(matrix):
-            raise TablewoodError(f"X has {len(matrix):,} rows, but y has {len(truth):,}. Give one per row.")
         total, scores = np.zeros((known.sum(), self.ensemble_.n_outputs)), []
         for count, leaves in enumerate(self._leaves(matrix[known]).T, 1):
             total += self.ensemble_.values_of(leaves)
-            scores.append(measure(truth[known], self._finish(total / count)))
+            scores.append(measure(truth, self._finish(total / count)))
         return np.array(scores)
 
     @property

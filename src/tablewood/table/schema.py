@@ -148,7 +148,6 @@ def learn_schema(
     target: np.ndarray | None,
     *,
     n_classes: int = 0,
-    weights: np.ndarray | None = None,
     preparation: Preparation | None = None,
     cross_fit: bool = True,
 ) -> tuple[Schema, np.ndarray]:
@@ -162,8 +161,7 @@ def learn_schema(
             f"The table has {len(table):,} rows, but the target has {len(target):,}. Give one per row."
         )
     preparation = table.preparation if preparation is None else preparation.for_columns(table.source_columns)
-    weights = None if weights is None else weights / np.mean(weights)
-    outcome = None if target is None else Outcome(np.asarray(target, np.float64), n_classes, weights, cross_fit)
+    outcome = None if target is None else Outcome(np.asarray(target, np.float64), n_classes, cross_fit)
 
     learned = [_learn_column(column, preparation, outcome) for column in table.typed.values()]
     learned = [(encoder, fill) for encoder, fill in learned if encoder.features]

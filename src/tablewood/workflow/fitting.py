@@ -29,7 +29,7 @@ def fit(
     metric: str | None = None,
     task: str | None = None,
     valid: Any = None,
-    ignore: str | Sequence[str] = (),
+    ignore: str | Sequence[str] | None = None,
     kinds: Mapping[str, str] | None = None,
     date_order: DateOrder = None,
     preparation: Preparation | None = None,
@@ -55,7 +55,13 @@ def fit(
         raise TablewoodError("Both time and valid choose the validation rows. Give one or the other.")
     if not isinstance(preparation, Preparation | None):
         raise TablewoodError(f"preparation= takes a tablewood.Preparation, not {preparation!r:.60}.")
-    ignored = [ignore] if isinstance(ignore, str) else list(ignore)
+    if not isinstance(target, str):
+        raise TablewoodError("target is the name of a column. To give its values, use a ForestRegressor or Classifier.")
+    if random_state is not None and not (isinstance(random_state, (int, np.integer)) and random_state >= 0):
+        raise TablewoodError(
+            f"random_state={random_state!r:.60} is not allowed. It takes None, or a whole number from 0."
+        )
+    ignored = [ignore] if isinstance(ignore, str) else list(ignore or ())
     # An ignored column is not even read, unless the split needs it.
     unread = {name: "ignore" for name in ignored if name != time}
     preparation = (preparation or Preparation()).with_options(kinds, date_order).with_options(unread)

@@ -27,6 +27,7 @@ VIEWS: dict[str, Callable[[str], str]] = {
     "first_word": lambda key: _WORDS.match(key)[1],  # type: ignore[index]
     "second_word": lambda key: _WORDS.match(key)[2],  # type: ignore[index]
 }
+TARGET_MEANS = ("mean", *VIEWS)  # the features that are learned from the target
 MEASURES: dict[str, Callable[[str], float]] = {
     "length": lambda key: len(key.lstrip("0")),
     "number": lambda key: float(key) if key.isdecimal() else -1.0,

@@ -14,6 +14,9 @@ from tablewood.table.encoders.text import VIEWS, Lookup, TextEncoder, measure
 from tablewood.table.preparation import Preparation
 
 FOLDS = 5
+# Each fold's means come from the next two, so no two folds learn from each other. Given all the other folds, a tree
+# that knows the level would work out the row's own fold from the rest: a leak that flatters the out-of-bag score.
+_LEARNS_FROM = np.roll(np.eye(FOLDS), 1, axis=0) + np.roll(np.eye(FOLDS), 2, axis=0)
 COMMON_FROM_ROWS, COMMON_FROM_SHARE = 200, 0.005  # a level that has both is not cross-fitted
 MEAN_FROM_LEVELS = 3  # a gap counts as a level; with two, the code already gives the only split
 NOISE_MARGIN = 3.0  # standard errors by which the variance between levels must exceed that of noise
@@ -30,11 +33,10 @@ Fill = Callable[[np.ndarray], None]  # writes the training rows' features, of sh
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """The target as the statistics need it."""
+    """The target as the statistics need it. Class weights would make noise look like signal, so none are used."""
 
     target: np.ndarray
     n_classes: int
-    weights: np.ndarray | None  # with a mean of 1
     cross_fit: bool
 
     @cached_property
@@ -45,14 +47,14 @@ class Outcome:
 
     @cached_property
     def centred(self) -> tuple[float, np.ndarray, float]:
-        return _centre(self.target, self.weights)
+        return _centre(self.target)
 
 
 class Values(NamedTuple):
     """One feature."""
 
     stored: np.ndarray  # per level, then for a gap, then for an unknown level
-    by_fold: np.ndarray | None = None  # per level and fold, from the other folds alone
+    by_fold: np.ndarray | None = None  # per level and fold, from other folds alone
 
 
 def learn_text(column: Column, preparation: Preparation, outcome: Outcome | None) -> tuple[TextEncoder, Fill]:
@@ -135,18 +137,18 @@ def target_means(levels: Levels, outcome: Outcome | None) -> Values | None:
     """Empirical Bayes means of the target, or None where the levels differ no more than chance would make them."""
     if outcome is None:
         return None
-    size, weights = len(levels.counts), outcome.weights
-    mean, centred, squares = outcome.centred if outcome.n_classes <= 2 else _centre(_scores(levels, outcome), weights)
+    size = len(levels.counts)
+    mean, centred, squares = outcome.centred if outcome.n_classes <= 2 else _centre(_scores(levels, outcome))
     places = levels.per_row(np.arange(size) * FOLDS) + outcome.folds
     fold_sums = np.bincount(places, centred, size * FOLDS).reshape(size, FOLDS)
-    fold_sizes = np.bincount(places, weights, size * FOLDS).reshape(size, FOLDS)
+    fold_sizes = np.bincount(places, minlength=size * FOLDS).reshape(size, FOLDS)
     sums, sizes = fold_sums.sum(axis=1), fold_sizes.sum(axis=1)
     shrinkage = _shrinkage(sums[sizes > 0], sizes[sizes > 0], squares, outcome)
     if shrinkage is None:
         return None
-    others = (sums[:, None] - fold_sums) / (sizes[:, None] - fold_sizes + shrinkage)
+    others = fold_sums @ _LEARNS_FROM / (fold_sizes @ _LEARNS_FROM + shrinkage)
     # One row barely moves the mean of a common level, while folds would let trees tell its identical rows apart.
-    common = np.minimum(levels.counts, sizes) >= max(COMMON_FROM_ROWS, COMMON_FROM_SHARE * len(outcome.target))
+    common = sizes >= max(COMMON_FROM_ROWS, COMMON_FROM_SHARE * len(outcome.target))
     stored = sums / (sizes + shrinkage)
     others[common] = stored[common, None]
     return Values(mean + np.append(stored, 0.0), mean + others if outcome.cross_fit else None)
@@ -159,8 +161,6 @@ def _shrinkage(sums: np.ndarray, sizes: np.ndarray, squares: float, outcome: Out
         return None
     between = float((sums**2 / sizes).sum())
     noise = max(squares - between, 0.0) / (rows - len(sizes))
-    if outcome.weights is not None:
-        noise *= float(np.mean(outcome.weights**2))
     # With many classes the axis was chosen to make the levels differ, so chance alone gives more.
     by_chance = (free**0.5 + max(outcome.n_classes - 2, 0) ** 0.5) ** 2
     error = (2 / by_chance + 2 / (rows - len(sizes))) ** 0.5
@@ -169,19 +169,19 @@ def _shrinkage(sums: np.ndarray, sizes: np.ndarray, squares: float, outcome: Out
     return max(noise * (rows - float((sizes**2).sum()) / rows) / (between - free * noise), LEAST_SHRINKAGE)
 
 
-def _centre(target: np.ndarray, weights: np.ndarray | None) -> tuple[float, np.ndarray, float]:
-    """The mean, each row's weighted distance from it, and the weighted sum of squares."""
+def _centre(target: np.ndarray) -> tuple[float, np.ndarray, float]:
+    """The mean, each row's distance from it, and the sum of squares."""
     with np.errstate(all="ignore"):
-        mean = float(np.average(target, weights=weights))
-        centred = target - mean if weights is None else (target - mean) * weights
-        return mean, centred, float((centred * (target - mean)).sum())
+        mean = float(target.mean())
+        centred = target - mean
+        return mean, centred, float((centred * centred).sum())
 
 
 def _scores(levels: Levels, outcome: Outcome) -> np.ndarray:
     """Each row's class as a number: its place on the first principal axis of the levels' class rates."""
     classes, width = outcome.target.astype(np.intp), outcome.n_classes
     rank = np.minimum(np.argsort(np.argsort(-levels.counts, kind="stable")), AXIS_LEVELS)
-    table = np.bincount(levels.per_row(rank * width) + classes, outcome.weights, (rank.max() + 1) * width)
+    table = np.bincount(levels.per_row(rank * width) + classes, None, (rank.max() + 1) * width)
     table = table.reshape(-1, width)
     sizes = table.sum(axis=1, keepdims=True)
     excess = (table - sizes * table.sum(axis=0) / sizes.sum()) / np.sqrt(np.maximum(sizes, 1e-12))
