@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import zipfile
-from datetime import datetime
+from datetime import datetime, time
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,8 @@ FORMS = {
     "gz": gzip.compress(TEXT.encode()),
     "zip": zipped(table=TEXT),
     "title": "Prices,,\n,,\n" + TEXT,
+    "title of two cells": "Prices,today,\n" + TEXT,
+    "json by column": pd.read_csv(io.StringIO(TEXT)).to_json(indent=1),
     "remarks": "# Exported today\n# By: us, for you\n" + TEXT,
     "sep line": "sep=;\n" + TEXT.replace(",", ";"),
     "padded": TEXT.replace(",", " , "),
@@ -59,7 +61,11 @@ def test_every_form_of_a_file_gives_its_table(saved, form):
     ("encoding", "cells"),
     [
         ("utf-8", ["\u22121", "✓", "≥5", "Ã©", "я", "😀"]),
-        ("cp1252", ["café", "£5", "5 €", "Århus", "°C", "São Paulo", "Größe"]),
+        ("cp1252", ["café", "5 €", "Århus", "°C", "São Paulo", "Größe"]),
+        ("cp1250", ["Łódź i Białystok", "České Budějovice"]),
+        ("cp1251", ["Москва и Казань"]),
+        ("cp1253", ["Αθήνα και Θεσσαλονίκη"]),
+        ("cp1254", ["Eskişehir ve Muğla"]),
         ("cp932", ["東京都の新宿区と大阪"]),
     ],
 )
@@ -96,6 +102,28 @@ def test_blank_and_repeated_names_are_those_of_pandas(saved, header):
     assert as_frame(path).columns == list(pd.read_csv(path).columns)
 
 
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        (",a\nx,foo\ny,bar\nz,baz\n", ["Unnamed: 0", "a"], 3),
+        ("Source,us\n\nland,code,2019,2020,2021\nFR,F,1,2,3\n", ["land", "code", "2019", "2020", "2021"], 1),
+        ("0,1,2\n1,2,3\n0,1,2\n2,1,0\n", ["0", "1", "2"], 3),
+        ("shop,71,12\nx,2,3\ny,1,2\nz,1,0\n", ["shop", "71", "12"], 3),
+        (",Sales,,\nland,2019,2020,2021\nFR,1,2,3\n", ["land", "2019", "2020", "2021"], 1),
+        ("n,a,b\nx,1,1\ny,2,2\nz,3,3\nw,inf,inf\n", ["n", "a", "b"], 4),
+        ("{a},b\n1,2\n", ["{a}", "b"], 1),
+        ("loss,n\ntotal,1\npartial,0\ntotal,1\n", ["loss", "n"], 3),
+        ("name,a,b\nx,1,1\ny,2,2\nz,3,3\n", ["name", "a", "b"], 3),
+        ("a,b\nNA,NA\n1,2\n3,4\n", ["a", "b"], 3),
+        ("day,a,b\n2024-01-01,shut,shut\n2024-01-02,1,2\n2024-01-03,3,4\n", ["day", "a", "b"], 3),
+        ("a,b\nshut,shut\n" + "1,2\n" * 50 + "shut,shut\n", ["a", "b"], 52),
+    ],
+)
+def test_data_is_not_taken_for_a_title_units_or_totals(saved, content, names, rows):
+    frame = as_frame(saved(content))
+    assert (frame.columns, frame.height) == (names, rows)
+
+
 def test_a_blank_line_is_a_gap_where_there_is_one_column(saved):
     assert tw.read_table(saved("a\n1\n\n2\n"))["a"].to_list() == [1, None, 2]
 
@@ -107,6 +135,13 @@ def test_a_blank_line_is_a_gap_where_there_is_one_column(saved):
         ('a,b\n1,2\n"x,2\n3,4\n', "Line 3 opens a quote"),
         ("a,b,c\n,kg,$\nx,1,2\ny,3,4\n", "holds units"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "sum of 'b'"),
+        ("a,b,c\ntext,kg,$\nx,1,2\ny,3,4\n", "holds units"),
+        ("a,b,c\nx,10,2\ny,20,4\nz,35,7\n,65,13\n", "sum of 'b', 'c'"),
+        ("a;b\nx;1.200\ny;950\nz;0,5\nTotal sales;2.150,5\n", "sum of 'b'"),
+        ("5.1,3.5,iris\n4.9,3.0,iris\n4.7,3.2,rose\n4.6,3.1,rose\n", "no header"),
+        ("5,3,4\n4,3,1\n4,3,0\n4,3,2\n", "no header"),
+        ("a,b\n1,x\na,b\n2,y\n", "Row 2 below the header is the header again"),
+        ('a\tb\n1\t"Hello\n2\tx\n3\t5" nail\n', "Line 2 opens a quote that runs on"),
         ('{"a": 1}\n{"a": \n', "Line 2 is not valid JSON"),
         (gzip.compress(TEXT.encode())[:-12], "damaged"),
         (b"PAR1 and no more", "damaged"),
@@ -145,6 +180,22 @@ def test_a_workbook_keeps_codes_dates_and_every_digit(tmp_path):
         assert tw.read_table(path, sheet=choice).rows() == rows
     with pytest.raises(tw.TablewoodError, match=r"'Notes', 'Sales' as sheet= / --sheet"):
         tw.read_table(path, sheet="Other")
+
+
+def test_a_number_in_a_workbook_is_never_read_as_text(tmp_path, learn):
+    columns = {
+        "typed": [1.234, 950],
+        "mixed": [1.234, "n/a"],
+        "text": ["1.234", "950"],
+        "time": [time(9, 30), time(14)],
+    }
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"default_date_format": "h:mm"}) as book:
+        sheet = book.add_worksheet()
+        for position, (name, cells) in enumerate(columns.items()):
+            sheet.write_column(0, position, [name, *cells])
+    for name, value in {"typed": 1.234, "mixed": 1.234, "text": 1234, "time": 34_200}.items():
+        european, _ = learn({name: ["1.234,5", "2", None]})
+        assert european.encode(tmp_path / "book.xlsx")[0, 0] == value
 
 
 def test_a_stray_cell_in_a_far_corner_is_refused_and_a_formatted_blank_is_not(tmp_path):

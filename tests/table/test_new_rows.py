@@ -73,6 +73,7 @@ def test_a_doubtful_mark_follows_the_table_then_the_fit_and_is_otherwise_an_erro
     european, _ = learn({"x": ["1.234,5", "2"]})
     assert encode(european, {"x": "1.234"}) == [1234]
     assert encode(european, {"x": 1.234}) == [1.234]
+    assert european.encode({"x": [1.234, "950"]})[:, 0].tolist() == [1.234, 950]
 
 
 def test_a_change_between_percentages_and_fractions_is_refused(learn, encode):
@@ -80,8 +81,13 @@ def test_a_change_between_percentages_and_fractions_is_refused(learn, encode):
     with pytest.raises(tw.TablewoodError, match="percent sign"):
         encode(fractions, {"x": "12%"})
     percentages, _ = learn({"x": ["12%", "50%"]})
+    assert encode(percentages, {"x": 12}) == encode(percentages, {"x": "12%"})
     with pytest.raises(tw.TablewoodError, match="only fractions"):
-        percentages.encode({"x": np.linspace(0.1, 0.9, 9)})
+        encode(percentages, {"x": 0.12})
+    small, _ = learn({"x": ["0.5%", "50%"]})
+    assert encode(small, {"x": 0.5}) == [0.5]
+    with pytest.raises(tw.TablewoodError, match="only fractions"):
+        small.encode({"x": np.linspace(0.1, 0.9, 9)})
 
 
 def test_a_whole_number_matches_the_stored_code_of_equal_value(learn, encode):

@@ -53,6 +53,12 @@ def test_money_is_read_in_both_conventions(cents):
         ("9007199254740993", 2**53 + 1),
         ("-Infinity", -np.inf),
         ("1:30", 5400),
+        ("1:30:00 PM", 48600),
+        ("12:15 a.m.", 900),
+        ("-1:30", -5400),
+        ("2 days", 172800),
+        ("-1 days +23:00:00", -3600),
+        ("-1 day, 23:00:00", -3600),
         ("1 days 00:00:01.5", 86401.5),
     ],
 )
@@ -84,6 +90,11 @@ def test_times_and_zones_agree_with_datetime(naive, offset):
     whole = naive.replace(microsecond=0)
     for text in (whole.strftime("%m/%d/%Y %I:%M:%S %p"), whole.ctime(), f"{whole} UTC"):
         assert parse_date(text)[0] == microseconds(whole), text
+
+
+@pytest.mark.parametrize("text", ["2024-04", "2024/04", "04/2024", "April 2024", "2024Q2", "Q2 2024"])
+def test_a_month_or_a_quarter_is_its_first_day(text):
+    assert parse_date(text) == parse_date("2024-04-01")
 
 
 @pytest.mark.parametrize("text", ["2023-02-29", "13/13/2020", "1.2.10", "Mayor 5, 2020", "2020-01-01 25:00", "May"])

@@ -35,6 +35,11 @@ def test_a_word_among_amounts_is_an_error(form):
         read_numbers(form([*map(str, range(200)), "sold"]), "price")
 
 
+def test_a_word_among_the_codes_of_a_target_is_a_class_and_not_a_gap():
+    table = type_table({"y": [1, 2, 3] * 50 + ["other"]}, target="Y")
+    assert (read_labels(table.target("y"), "y")[0].tolist(), table.notices) == (["1", "2", "3", "other"], [])
+
+
 def test_labels_match_by_meaning_and_unknown_ones_show_both_sets():
     assert match_labels([" YES", None, "no"], np.array(["no", "yes"]), "y").tolist() == [1, -1, 0]
     assert match_labels([20, 120.0], np.array(["020", "120"]), "y").tolist() == [0, 1]

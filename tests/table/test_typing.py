@@ -153,3 +153,28 @@ def test_public_files_are_read_as_pandas_reads_them_with_options(data_dir):
 def plainly(cell):
     words = " ".join(str(cell or "").lower().split()) if not isinstance(cell, bool) else "yn"[not cell]
     return {"yes": "y", "no": "n"}.get(words, words)
+
+
+def test_typed_numbers_beside_text_keep_their_value():
+    assert tw.read_table({"x": [950, 1.234, "n/a", "2,5"]})["x"].to_list() == [950, 1.234, None, 2.5]
+
+
+def test_an_open_ended_count_is_a_level_and_not_a_gap():
+    assert tw.read_table({"x": ["0", "1", "2"] * 30 + ["3+"] * 5})["x"][-1] == "3+"
+
+
+def test_one_point_among_whole_numbers_is_not_guessed_at():
+    with pytest.raises(tw.TablewoodError, match="decimals or for thousands"):
+        tw.read_table({"x": ["29", "2", "231", "447", "121", "2.143"]})
+
+
+def test_a_level_goes_by_its_most_frequent_spelling():
+    assert tw.read_table({"x": ["MALE", "male", "male", "Female", "female"]})["x"].to_list()[2:4] == ["male", "Female"]
+
+
+def test_columns_given_as_dicts_are_aligned_by_their_keys():
+    assert tw.read_table({"a": {0: 1, 1: 2}, "b": {1: 20, 0: 10}}).rows() == [(1, 10), (2, 20)]
+
+
+def test_the_last_moment_of_9999_can_be_a_level():
+    assert tw.read_table({"x": np.array(["9999-12-31T23:59:59.999999"], "M8[us]")}, kinds={"x": "text"}).height == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -60,11 +61,13 @@ class Column:
         return series
 
     def labels(self) -> dict[str, str]:
-        """One spelling for each level: the first in sorted order, which does not depend on the order of the rows."""
-        labels: dict[str, str] = {}
-        for key, text in zip(self.keys or (), self.cells.texts, strict=False):
-            if key is not None and (key not in labels or text.strip() < labels[key]):
-                labels[key] = text.strip()
+        """Each level's most frequent spelling; of equals, the first in sorted order, whatever the rows' order."""
+        keys, texts = self.keys or [], list(map(str.strip, self.cells.texts))
+        labels: dict[Any, str] = dict(zip(keys, texts, strict=False))
+        if len(labels) < len(keys):
+            ranked = sorted(zip((-self.cells.counts()).tolist(), texts, keys, strict=True), reverse=True)
+            labels = {key: text for _, text, key in ranked}
+        labels.pop(None, None)
         return labels
 
     def _levels_series(self) -> pl.Series:

@@ -11,8 +11,7 @@ from tablewood.errors import TablewoodError
 from tablewood.table.forks import require_polars
 from tablewood.table.limits import check_width
 from tablewood.table.names import unique_names
-from tablewood.table.parsing.numbers import EXACT
-from tablewood.table.parsing.words import spell
+from tablewood.table.parsing.numbers import EXACT, spell_among_text
 
 RawColumn = pl.Series | np.ndarray
 RawColumns = dict[str, RawColumn]
@@ -47,6 +46,8 @@ def from_array(array: np.ndarray) -> RawColumns:
             f"A table has rows and columns, but this array has shape {array.shape}. "
             "Reshape your data with array.reshape(-1, 1) for one column, or array.reshape(1, -1) for one row."
         )
+    if not array.shape[1]:
+        raise TablewoodError(f"The array has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
     check_width(array.shape[1])
     return {f"x{position}": from_values(column) for position, column in enumerate(array.T)}
 
@@ -54,6 +55,10 @@ def from_array(array: np.ndarray) -> RawColumns:
 def from_dict(source: Mapping[Any, Any]) -> RawColumns:
     """Columns by name, or one row. Beside columns, a single value holds for every row."""
     check_width(len(source))
+    keys = dict.fromkeys(key for values in source.values() if isinstance(values, Mapping) for key in values)
+    source = {  # pandas' to_dict() gives each column as {row: value}
+        name: list(map(values.get, keys)) if isinstance(values, Mapping) else values for name, values in source.items()
+    }
     lengths = {len(values): name for name, values in source.items() if not is_scalar(values)}
     if len(lengths) > 1:
         listed = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())
@@ -89,8 +94,6 @@ def from_values(values: Any) -> RawColumn:
         return pl.Series(values)
     if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
         return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
-    if isinstance(values, Mapping):  # pandas' to_dict() gives {row: value}
-        values = values.values()
     return _from_objects(values.tolist() if isinstance(values, np.ndarray) else list(values))
 
 
@@ -131,7 +134,7 @@ def _from_objects(values: list[Any]) -> RawColumn:
     if kinds == {bool}:
         return pl.Series(values, dtype=pl.Boolean)
     if kinds - {str}:
-        values = [value if type(value) is str else spell(value) for value in values]
+        values = [value if type(value) is str else spell_among_text(value) for value in values]
     try:
         return pl.Series(values, dtype=pl.String)
     except UnicodeEncodeError as error:

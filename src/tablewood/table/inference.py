@@ -20,6 +20,7 @@ _WHOLE, _FRACTIONAL = Reading("number"), Reading("number", decimal=".")
 _CHOSEN_MARKS = {"decimal-point": ".", "decimal-comma": ","}
 # Letters from two families, such as F and N, are codes and not two spellings of "no".
 _BOOLEAN_FAMILIES = ({"yes", "no", "y", "n"}, {"true", "false", "t", "f"}, {"yes", "no", "true", "false", "1", "0"})
+_OPEN_ENDED = re.compile(r"[<>≤≥]=? ?[0-9.,]+|[0-9.,]+ ?(?:\+|or more|more|plus)")
 _ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*")
 
 
@@ -112,6 +113,8 @@ def _holds_values(cells: Cells, found: Survey) -> bool:
     rows, distinct = _count_values(cells, found.pairs)
     words, word_rows = {fold(word) for word in found.words}, sum(found.words.values())
     if distinct <= 2 and words <= TRUTHS.keys():
+        return False
+    if distinct < 20 and word_rows > 1 and any(map(_OPEN_ENDED.fullmatch, words)):  # 0, 1, 2, 3+ are levels
         return False
     return (
         word_rows * 100 <= rows

@@ -6,6 +6,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
+
 from tablewood.errors import TablewoodError
 from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import Number, parse_number
@@ -44,8 +46,8 @@ class Reading:
         text = spell(cell)
         if text is None:
             return math.nan
-        if self.kind == "number" and isinstance(cell, (float, Decimal)) and "." in text:
-            return float(cell)
+        if self.kind == "number" and isinstance(cell, (float, np.floating, Decimal)) and "." in text:
+            return float(text)
         return self.values([text], column)[0]
 
     def values(self, texts: list[str], column: str, pointed: bool = False) -> list[Number]:
@@ -152,5 +154,6 @@ def proven_marks(texts: list[str], pairs: list[Pair], pointed: bool) -> set[str]
 def looks_grouped(texts: list[str], pairs: list[Pair]) -> bool:
     """As in 950, 1.200, 2.143: real decimals that drop their zeros would not all have exactly three places."""
     dotted = [text for text in ambiguous(texts, pairs) if "." in text]
-    bare = any(first and first == second and abs(first) < 1000 for first, second in pairs)
-    return bare and (len(dotted) >= 8 or any(text.rstrip().endswith("0") for text in dotted))
+    bare = {first for first, second in pairs if first and first == second and abs(first) < 1000}
+    is_telling = len(dotted) + len(bare) > 5 or any(text.rstrip().endswith("0") for text in dotted)
+    return bool(dotted and bare and is_telling)

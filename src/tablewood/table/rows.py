@@ -50,6 +50,7 @@ class RowEncoder:
     def __init__(self, encoders: Sequence[ColumnEncoder], readings: Mapping[str, Reading]) -> None:
         self._numeric = [name for name, reading in readings.items() if reading.kind == "number"]
         self._unordered = [name for name, one in readings.items() if one.kind == "date" and one.date_order is None]
+        self._percents = [name for name, reading in readings.items() if reading.percent]
         self._has_commas = any(one.decimal == "," or one.thousands == "." for one in readings.values())
         self._steps = [
             (
@@ -62,7 +63,9 @@ class RowEncoder:
         ]
 
     def are_independent(self, rows: Sequence[Row]) -> bool:
-        """False where the reading of a number such as 1,234, or of a date, may hang on other cells."""
+        """False where the reading of a number such as 1,234 or 0.12, or of a date, may hang on other cells."""
+        if self._percents and any("%" not in str(row[name]) for row in rows for name in self._percents):
+            return False
         if len(rows) > 1 and any(_YEAR_LAST.match(str(row[name])) for row in rows for name in self._unordered):
             return False
         texts = " ".join([row[name] for row in rows for name in self._numeric if isinstance(row[name], str)])

@@ -10,7 +10,7 @@ from tablewood.table.cells import Cells
 from tablewood.table.forks import require_polars
 from tablewood.table.inference import decide, survey
 from tablewood.table.limits import MAX_CLASSES
-from tablewood.table.parsing.numbers import numeric_value
+from tablewood.table.parsing.numbers import numeric_value, spell_among_text
 from tablewood.table.parsing.words import GAPS, TRUTHS, VALUE_GAPS, fold, level_key, show, spell
 
 _NO_LABEL = GAPS - {"none"}  # "None" is a common class: none, mild, severe
@@ -22,7 +22,8 @@ def read_numbers(values: Any, name: str) -> np.ndarray:
     if array.dtype.kind in "biuf":
         return array.astype(np.float64)
     distinct, codes = _distinct(array, name)
-    cells = Cells([spell(int(value) if isinstance(value, bool) else value) or "" for value in distinct], codes)
+    texts = [spell_among_text(int(value) if isinstance(value, bool) else value) or "" for value in distinct]
+    cells = Cells(texts, codes)
     words = [text for text in cells.texts if numeric_value(text) is None and fold(text) not in VALUE_GAPS]
     if words:
         raise TablewoodError(

@@ -77,8 +77,12 @@ def type_table(
     *,
     sheet: str | int | None = None,
     problems: dict[str, str] | None = None,
+    target: str | None = None,
 ) -> TypedTable:
-    """Type every column. Given `problems`, a column that cannot be read is entered there and kept as text."""
+    """Type every column. Given `problems`, a column that cannot be read is entered there and kept as text.
+
+    Words among the numbers of `target` get no notice: `TypedTable.target` keeps them, so they never become gaps.
+    """
     if isinstance(source, TypedTable):
         return source
     if not isinstance(preparation, Preparation | None):
@@ -104,6 +108,7 @@ def type_table(
         if found.kind == "number" and (found.pairs or cells[name].pointed):
             marks |= proven_marks(cells[name].texts, found.pairs, cells[name].pointed)
     typed, notices = {}, []
+    target = target and find_column(target, names)
     for name, found in surveys.items():
         try:
             typed[name] = decide(name, cells[name], found, kinds[name], preparation.choice("date_order", name), marks)
@@ -113,6 +118,7 @@ def type_table(
             problems[name] = str(error)
             typed[name] = decide(name, cells[name], replace(found, kind="text"), None, None, marks)
         else:
+            found = replace(found, words={}) if name == target else found
             notices += notices_about(typed[name], found, guessed=not marks and kinds[name] is None)
     return TypedTable(typed, n_rows, preparation, names, notices)
 

@@ -18,7 +18,7 @@ from tablewood.table.plain import widen
 from tablewood.table.preparation import Preparation
 from tablewood.table.stored import require
 
-_FRACTIONS_FROM = 5  # fewer values below 1 may well be small percentages
+_FRACTIONS_FROM = 5  # where training had percentages below 1, fewer such values may well be more of them
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class NumberEncoder(ColumnEncoder):
     cleaning: Cleaning | None = None
     offset: float | None = None
     within_one: bool = False  # every value lay between -1 and 1
+    small_percents: bool = False  # some percentages lay between -1% and 1%, zero aside
 
     def __post_init__(self) -> None:
         require(self.reading.kind == "number", f"{self.name!r} is not read as numbers")
@@ -80,10 +81,11 @@ class NumberEncoder(ColumnEncoder):
                 "Write them as they were in training, without a percent sign: 0.12 for 12%."
             )
         unsigned = self.reading.percent and not signed and not self.within_one
-        if unsigned and _is_within_one(values) and len(np.unique(values[~np.isnan(values)])) >= _FRACTIONS_FROM:
+        enough = _FRACTIONS_FROM if self.small_percents else 1
+        if unsigned and _is_within_one(values) and len(fractions := _fractions(values)) >= enough:
             raise TablewoodError(
                 f"Column {self.name!r} was fitted on percentages, but now has only fractions, such as "
-                f"{show(values[:3])}. Write them with their sign, as they were in training: 12% for 0.12."
+                f"{show(fractions[:3])}. Write them with their sign, as they were in training: 12% for 0.12."
             )
 
     def compute(self, values: np.ndarray, remainders: np.ndarray | None) -> list[np.ndarray]:
@@ -112,10 +114,15 @@ def learn_number(column: Column, preparation: Preparation) -> NumberEncoder:
     if fill == "median":
         parts.append("missing")
     within_one = column.reading.decimal is not None and _is_within_one(values)
-    encoder = NumberEncoder(name, column.reading, tuple(parts), had_gaps, cleaning, offset, within_one)
+    small_percents = column.reading.percent and len(_fractions(values)) > 0
+    encoder = NumberEncoder(name, column.reading, tuple(parts), had_gaps, cleaning, offset, within_one, small_percents)
     computed = [values] if encoder.is_plain else encoder.compute(values, column.remainders)
     kept = tuple(part for part, feature in zip(parts, computed, strict=True) if varies(feature))
     return encoder if kept == encoder.parts else replace(encoder, parts=kept)
+
+
+def _fractions(values: np.ndarray) -> np.ndarray:
+    return np.unique(values[(values != 0) & (np.abs(values) < 1)])
 
 
 def _is_within_one(values: np.ndarray) -> bool:

@@ -5,11 +5,11 @@ import itertools
 import re
 from collections.abc import Iterator
 
-import clevercsv
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.table.files.layout import TOP_ROWS, filled, find_header, name_and_trim
+from tablewood.table.files.grid import TOP_ROWS, filled
+from tablewood.table.files.layout import find_header, name_and_trim
 from tablewood.table.limits import MAX_CELL_LENGTH, check_cell_length, check_width
 from tablewood.table.parsing.words import show
 
@@ -43,6 +43,8 @@ def _fit_last_separator(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _separator(text: str) -> str:
+    import clevercsv  # slow to import, but csv.Sniffer is misled by titles and decimal commas
+
     sample = "".join(line[0] for line in itertools.islice(_LINE.finditer(text, 0, _SAMPLE), TOP_ROWS))
     dialect = clevercsv.Sniffer().detect(sample.replace("\0", ""), delimiters=[",", ";", "\t", "|"])
     return (dialect and dialect.delimiter) or ","
@@ -50,13 +52,14 @@ def _separator(text: str) -> str:
 
 def _records(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
     """Each row, and the line on which it ends."""
-    ended = False
+    ended, source = False, list[str]()
 
     def lines() -> Iterator[str]:
         nonlocal ended
         for line in _LINE.finditer(text):
             if line.end() - line.start() > MAX_CELL_LENGTH:
                 check_width(text.count(separator, *line.span()) + 1)
+            source.append(line[0])
             yield line[0]
         ended = True
 
@@ -65,11 +68,23 @@ def _records(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
         for row in reader:
             if ended:
                 raise TablewoodError(f"Line {start} opens a quote that is never closed. Close it, or double it.")
+            if len(source) > 1 and _has_stray_quote("".join(source), separator):
+                raise TablewoodError(
+                    f"Line {start} opens a quote that runs on to the middle of a cell on line {reader.line_num}. "
+                    "Put quotes around a cell that holds a quote, and double that one."
+                )
+            source.clear()
             check_width(len(row))
             yield row, reader.line_num
             start = reader.line_num + 1
     except csv.Error:
         check_cell_length(MAX_CELL_LENGTH + 1, f"Line {start}")
+
+
+def _has_stray_quote(record: str, separator: str) -> bool:
+    """Whether text follows a closing quote. The csv module allows that, so a lone quote would swallow whole rows."""
+    marked = re.sub(rf'(^|[{separator}]) *"(?:[^"]|"")*+"', "\\1\0", record)
+    return bool(re.search(rf"\0 *[^ \r\n{separator}]", marked))
 
 
 def _read_regular(text: str, separator: str, width: int, skipped: int) -> pl.DataFrame | None:

@@ -4,10 +4,11 @@ import gzip
 import io
 import json
 import os
+import re
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import chardet
 import polars as pl
@@ -15,14 +16,17 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.table.files.delimited import read_delimited
 from tablewood.table.files.workbook import check_extent, read_workbook
-from tablewood.table.frames import from_records, to_frame
+from tablewood.table.frames import RawColumns, from_dict, from_records, is_scalar, to_frame
 from tablewood.table.limits import check_unpacked_size
 from tablewood.table.parsing.words import show
 
 _ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
-# Offered other single-byte encodings, a detector misreads Western tables that have only a few accents.
+# Unicode, and what spreadsheets save on Windows. Offered all it knows, the detector misreads half of Western tables.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1252", "cp932", "gb18030", "cp949"]
+_ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"]
+_ENCODINGS += ["cp932", "gb18030", "cp949"]
+_JSON = re.compile(r'[\s\[]*\{\s*["}]')
+_JSON_DOCUMENT = re.compile(r"\s*(?:\[|\{[\r\n])")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 _DAMAGE = (
     EOFError,
@@ -59,9 +63,7 @@ def _read(data: bytes, sheet: str | int | None) -> pl.DataFrame:
     if data.startswith(b"ARROW1"):
         return pl.read_ipc(data)
     text = _decode(data)
-    if text[:1000].lstrip("[ \t\r\n").startswith("{"):
-        return to_frame(from_records(_json_records(text)))
-    return read_delimited(text)
+    return to_frame(_read_json(text)) if _JSON.match(text) else read_delimited(text)
 
 
 def _unpack(data: bytes) -> bytes:
@@ -103,9 +105,10 @@ def _decode(data: bytes) -> str:
         ) from None
 
 
-def _json_records(text: str) -> list[dict[str, Any]]:
+def _read_json(text: str) -> RawColumns:
+    """One object on each line, an array of them, or one object of columns, as pandas writes by default."""
     records = []
-    lines = [text] if text.lstrip().startswith("[") else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = [text] if _JSON_DOCUMENT.match(text) else re.split(r"\r\n?|\n", text)
     for number, line in enumerate(lines):
         try:
             value = json.loads(line) if line.strip() else []
@@ -113,4 +116,6 @@ def _json_records(text: str) -> list[dict[str, Any]]:
             line_number = number + getattr(error, "lineno", 1)
             raise TablewoodError(f"Line {line_number} is not valid JSON. Put one JSON object on each line.") from None
         records += value if isinstance(value, list) else [value]
-    return records
+    if len(records) == 1 and isinstance(records[0], dict) and not any(map(is_scalar, records[0].values())):
+        return from_dict(records[0])
+    return from_records(records)

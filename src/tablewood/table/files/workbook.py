@@ -1,16 +1,22 @@
-"""One sheet of a workbook, with every cell as text."""
+"""One sheet of a workbook, cell by cell."""
 
 import re
 import zipfile
-from typing import Any
+from typing import Any, Final
 
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.table.files.layout import TOP_ROWS, find_header, name_and_trim
+from tablewood.table.files.grid import TOP_ROWS
+from tablewood.table.files.layout import find_header, name_and_trim
 from tablewood.table.limits import MAX_SHEET_CELLS
+from tablewood.table.parsing.numbers import spell_among_text
 from tablewood.table.parsing.words import fold, show
 
+# fastexcel gives no cell's type. As text a number has nine decimals at most; as a float, text is parsed too;
+# as a boolean, text and dates are null.
+_VIEWS: Final = ("string", "float", "boolean")
+_DAY_ZERO = "1899-12-31 "  # the date that a bare time of day is given
 _DECLARED_END = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,7})"')
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,7})"[^<>/]*>')
 
@@ -39,32 +45,35 @@ def read_workbook(data: bytes, sheet: str | int | None) -> pl.DataFrame:
 
     try:
         book = fastexcel.read_excel(data)
-        grid = _cells(book, _choose(book, sheet))
+        name = _choose(book, sheet)
+        views = [book.load_sheet(name, header_row=None, dtypes=dtype).to_polars() for dtype in _VIEWS]
     except fastexcel.FastExcelError as error:
         raise TablewoodError(f"It is not a readable workbook ({error!s:.200}). Save it again as xlsx.") from error
-    position = find_header(grid.head(TOP_ROWS).rows())
-    return name_and_trim(grid.row(position), grid.slice(position + 1))
+    position = find_header(views[0].head(TOP_ROWS).rows())
+    below = (view.slice(position + 1).get_columns() for view in views)
+    body = pl.DataFrame([_column(*column) for column in zip(*below, strict=True)])
+    return name_and_trim(views[0].row(position), body)
 
 
 def _choose(book: Any, sheet: str | int | None) -> str:
     names = book.sheet_names
     if sheet is None:  # a cover sheet of notes has one column
-        return next((name for name in names if book.load_sheet(name, header_row=None, n_rows=1).width > 1), names[0])
+        wide = (name for name in names if len(names) == 1 or book.load_sheet(name, header_row=None, n_rows=1).width > 1)
+        return next(wide, names[0])
     by_name = {str(position): name for position, name in enumerate(names)} | {fold(name): name for name in names}
     if fold(str(sheet)) not in by_name:
         raise TablewoodError(f"It has no sheet {sheet!r}. Give one of {show(names, 20)} as sheet= / --sheet.")
     return by_name[fold(str(sheet))]
 
 
-def _cells(book: Any, sheet: str) -> pl.DataFrame:
-    texts, numbers = (
-        book.load_sheet(sheet, header_row=None, dtypes=dtype).to_polars() for dtype in ("string", "float")
-    )
-    # fastexcel spells a number with nine decimals at most; where that lost something, spell it in full.
-    return texts.select(
-        pl.when(pl.col(number.name).cast(pl.Float64, strict=False) != number)
-        .then(number.cast(pl.String))
-        .otherwise(pl.col(number.name))
-        .alias(number.name)
-        for number in numbers.get_columns()
-    )
+def _column(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
+    """Numbers where the sheet holds nothing else; otherwise text, with each number spelled so that it stays itself."""
+    is_number = truths.is_not_null() & texts.cast(pl.Float64, strict=False).is_not_null()
+    if is_number.any() and is_number.sum() == texts.count():
+        whole = numbers.cast(pl.Int64, strict=False)
+        return whole if whole.equals(numbers) else numbers
+    if texts.str.starts_with(_DAY_ZERO).all():
+        return texts.str.strip_prefix(_DAY_ZERO)
+    rows = is_number.arg_true()
+    spelled = pl.Series(list(map(spell_among_text, numbers.gather(rows))), dtype=pl.String)
+    return texts.scatter(rows, spelled) if len(rows) else texts

@@ -12,6 +12,7 @@ _EPOCH_DAY = EPOCH.toordinal()
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: number for number, name in enumerate(_NAMES.split(), 1) for size in (3, 9)} | {"sept": 9}
+_MONTHS |= {"q1": 1, "q2": 4, "q3": 7, "q4": 10}
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
 _ZONES |= {"pst": -8, "pdt": -7, "cet": 1, "cest": 2, "bst": 1, "eet": 2, "eest": 3, "jst": 9}
 
@@ -30,7 +31,10 @@ _UNAMBIGUOUS = [
         rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
         rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
         r"(?P<y>\d{4})年(?P<m>\d\d?)月(?P<d>\d\d?)日",
-        r"(?P<y>(?:19|20)\d\d)-(?P<m>\d\d)",
+        r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d)",
+        r"(?P<m>\d\d?)[-/](?P<y>(?:19|20)\d\d)",
+        r"(?P<y>(?:19|20)\d\d)[- ]?(?P<m>q[1-4])",
+        r"(?P<m>q[1-4])[- ](?P<y>(?:19|20)\d\d)",
         rf"{_MONTH},?[-/ ](?P<y>\d{{4}})",
         r"(?P<y>(?:1[89]|2[01])\d\d)(?P<m>\d\d)(?P<d>\d\d)",
     )
@@ -66,7 +70,8 @@ def _parse_day(text: str) -> tuple[int | None, int | None]:
 
 
 def to_datetime(moment: float) -> datetime:
-    return EPOCH + timedelta(microseconds=moment)
+    """Clipped, since float64 rounds the last microsecond of 9999, a common placeholder, into the year after."""
+    return EPOCH + min(max(timedelta(microseconds=moment), datetime.min - EPOCH), datetime.max - EPOCH)
 
 
 def _clock(time: re.Match[str]) -> int:

@@ -1,8 +1,12 @@
 """Numbers as people write them."""
 
 import re
+from decimal import Decimal
+from typing import Any
 
-from tablewood.table.parsing.words import fold
+import numpy as np
+
+from tablewood.table.parsing.words import fold, spell
 
 Number = int | float
 EXACT = 2**53  # float64 holds every integer below this
@@ -21,14 +25,18 @@ _DIGITS = {
 _BARE = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _ONE_MARK = re.compile(r"(-?[0-9]{1,25})([.,])([0-9]{1,25})")  # the commonest case, worth a shortcut
 _FIRST_GROUP = re.compile(r"-?[1-9][0-9]{0,2}")
-_CLOCK = re.compile(r"(?:(\d{1,6}) days?,? )?(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_DOUBTFUL = re.compile(rf"{_FIRST_GROUP.pattern}\.[0-9]{{3}}")
+_CLOCK = re.compile(
+    r"(?:(-?\d{1,6}) days?(?:,? \+?|$))?"
+    r"(?:(-)?(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?)?"
+)
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)")
 
 
 def parse_number(text: str) -> tuple[Number | None, Number | None]:
     """The value with a decimal point, and with a decimal comma; None where the text cannot be read that way.
 
-    Whole numbers are exact ints. A percent sign is dropped as a currency sign is. A clock time is its seconds.
+    Whole numbers are exact ints. A percent sign is dropped as a currency sign is. A time or duration is seconds.
     """
     if len(text) < 30 and text.isascii() and text.isdigit():
         return int(text), int(text)
@@ -42,9 +50,8 @@ def parse_number(text: str) -> tuple[Number | None, Number | None]:
     if dressed := _DRESSED.fullmatch(text):
         return _value(dressed, "."), _value(dressed, ",")
     value = None
-    if clock := _CLOCK.fullmatch(text):
-        days, hours, minutes, seconds = map(float, clock.groups("0"))
-        value = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    if text and (clock := _CLOCK.fullmatch(text)):
+        value = _seconds(clock)
     elif _INFINITY.fullmatch(text):
         value = float("-inf" if text[0] == "-" else "inf")
     return value, value
@@ -57,6 +64,21 @@ def _value(dressed: re.Match[str], decimal: str) -> Number | None:
     value = int(bare) if len(bare) < 30 and bare.isdigit() else float(bare)
     negative = dressed["open"] or dressed["sign"] == "-" or dressed["inner_sign"] or dressed["end_sign"]
     return -value if negative else value
+
+
+def _seconds(clock: re.Match[str]) -> float:
+    days, minus, hour, minute, second, half = clock.groups("0")
+    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "p")
+    seconds = (hours * 60 + int(minute)) * 60 + float(second)
+    return int(days) * 86_400 + (-seconds if minus == "-" else seconds)
+
+
+def spell_among_text(value: Any) -> str | None:
+    """As `spell`, but a typed 1.234 becomes 1.2340, which no one can take for a thousand and more."""
+    text = spell(value)
+    if text and isinstance(value, (float, np.floating, Decimal)) and _DOUBTFUL.fullmatch(text):
+        return text + "0"
+    return text
 
 
 def numeric_value(text: str) -> Number | None:
