@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tablewood as tw
 
@@ -20,6 +21,12 @@ def sales():
     shop, size = rng.integers(20, size=400), rng.normal(size=400)
     table = pd.DataFrame({"shop": [f"s{one}" for one in shop], "size": size}, index=np.arange(400) * 2)
     return table.mask(rng.random(table.shape) < 0.02), rng.normal(size=20)[shop] * 3 + size
+
+
+@pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
+@parametrize_with_checks([tw.TableEncoder()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
 
 
 def test_a_linear_model_learns_from_a_raw_table(sales):

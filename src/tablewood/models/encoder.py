@@ -56,6 +56,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
+        if has_no_names(X) and getattr(X, "ndim", 0) == 2 and X.shape[1] != self.n_features_in_:
+            raise TablewoodError(
+                f"X has {X.shape[1]} features, but TableEncoder is expecting {self.n_features_in_} features as input. "
+                "Give every column in the order of fitting, or a table with named columns."
+            )
         return self.schema_.encode(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
