@@ -113,12 +113,14 @@ def woodelf(forest, X, y, classification):
     if len(getattr(forest, "classes_", ())) > 2:
         return None
     seconds, found = ours(lambda: [tw.dependence(forest, X, column) for column in range(X.shape[1])])
-    table = pd.DataFrame(X, columns=[one.column for one in found])
-    points = pd.DataFrame({one.column: np.resize(one.grid, 50) for one in found})
-    mean = (forest.predict_proba(X)[:, 1] if classification else forest.predict(X)).mean()
-    options = {"centered": False, "avg_prediction": mean, "use_woodelfhd": False, "verbose": False}
-    theirs, expected = timed(lambda: woodelf_fast_pdp(forest, points, table, **options), 1)
-    return theirs, seconds, max(np.abs(expected[one.column][: len(one.grid)] - one.average).max() for one in found)
+    # Given float32, woodelf rounds the thresholds too, and departs from the forest's own predictions.
+    table = pd.DataFrame(X, columns=[one.column for one in found], dtype=np.float64)
+    points = pd.DataFrame({one.column: np.resize(one.grid, 50) for one in found}, dtype=np.float64)
+    theirs, centred = timed(lambda: woodelf_fast_pdp(forest, points, table, verbose=False), 1)
+    # Its curves are changes from the mean prediction, and for the first class.
+    mean, sign = (forest.predict_proba(X)[:, 1].mean(), -1) if classification else (forest.predict(X).mean(), 1)
+    apart = [np.abs(mean + sign * centred[one.column][: len(one.grid)] - one.average) for one in found]
+    return theirs, seconds, np.concatenate(apart).max()
 
 
 SECTIONS = {

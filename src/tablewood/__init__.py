@@ -15,10 +15,14 @@ if TYPE_CHECKING:
     from tablewood.explain.contributions import Contributions as Contributions
     from tablewood.explain.contributions import contributions as contributions
     from tablewood.explain.dependence.asking import dependence as dependence
+    from tablewood.explain.dependence.curve import Dependence as Dependence
+    from tablewood.explain.dependence.interactions import Interactions as Interactions
     from tablewood.explain.dependence.interactions import interactions as interactions
+    from tablewood.explain.dependence.surface import Surface as Surface
     from tablewood.explain.evaluation import Evaluation as Evaluation
     from tablewood.explain.evaluation import evaluate as evaluate
     from tablewood.explain.importance.asking import importance as importance
+    from tablewood.explain.importance.result import Importance as Importance
     from tablewood.explain.spread import confidence as confidence
     from tablewood.explain.tree_count import error_by_trees as error_by_trees
     from tablewood.explain.trees.splits import best_splits as best_splits
@@ -63,6 +67,10 @@ _HOMES = {
     "TreeClassifier": "models.single_tree",
     "OneRRegressor": "models.single_tree",
     "OneRClassifier": "models.single_tree",
+    "Dependence": "explain.dependence.curve",
+    "Surface": "explain.dependence.surface",
+    "Interactions": "explain.dependence.interactions",
+    "Importance": "explain.importance.result",
     "dependence": "explain.dependence.asking",
     "interactions": "explain.dependence.interactions",
     "importance": "explain.importance.asking",

@@ -8,7 +8,9 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import generator, sample_rows, whole_number
 from tablewood.explain.changes.tables import opened
-from tablewood.explain.dependence.results import Dependence, Quantity, Surface
+from tablewood.explain.dependence.curve import Dependence
+from tablewood.explain.dependence.labels import Quantity
+from tablewood.explain.dependence.surface import Surface
 from tablewood.explain.dependence.sweeps import Sweeps
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.table.names import find_column
@@ -29,7 +31,7 @@ def dependence(
     label: Any = None,
     sample: int | None = None,
     random_state: Any = 0,
-) -> Any:
+) -> Dependence | Surface:
     """What the model predicts when `column` is set to each of a range of values, in every row of X.
 
     One name gives a `Dependence`, with the average and each row's line. A pair of names gives a `Surface`.

@@ -18,7 +18,7 @@ from tablewood.explain.changes.sampling import (
 )
 from tablewood.explain.changes.shuffles import Shuffles, column_units
 from tablewood.explain.changes.tables import opened
-from tablewood.explain.dependence.results import joint_counts
+from tablewood.explain.dependence.surface import joint_counts
 from tablewood.explain.dependence.sweeps import Sweeps
 from tablewood.explain.result import Result
 from tablewood.explain.subject import as_subject

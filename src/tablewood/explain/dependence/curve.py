@@ -1,8 +1,7 @@
-"""What tw.dependence returns."""
+"""The dependence on one column."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -10,50 +9,15 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import rows_used, whole_number
 from tablewood.explain.dependence.grid import Grid
+from tablewood.explain.dependence.labels import Points, Quantity, points_frame
 from tablewood.explain.result import Result
 from tablewood.explain.wording import count
 from tablewood.table.parsing.words import show
 
 if TYPE_CHECKING:
-    from tablewood.plots.ruler import Ruler
     from tablewood.plots.style import Axes
 
 _CLUSTERED_LINES = 20_000  # the centres are found on this many, and every line then joins the nearest
-
-
-class Quantity(NamedTuple):
-    """What is predicted."""
-
-    target: str | None
-    classes: tuple[Any, ...] | None  # those whose probabilities are held
-
-    def __str__(self) -> str:
-        if self.classes is None:
-            return f"predicted {self.target}" if self.target else "prediction"
-        if len(self.classes) > 1:
-            return "probability of each class"
-        return f"probability of {self.target + ' = ' if self.target else ''}{self.classes[0]}"
-
-
-class Points(NamedTuple):
-    """A grid without its table."""
-
-    values: pl.Series
-    counts: np.ndarray
-    apart: np.ndarray
-    left_out: int
-
-    @classmethod
-    def of(cls, grid: Grid) -> Self:
-        return cls(grid.points, grid.counts, grid.apart, grid.left_out)
-
-    def notes(self) -> list[str]:
-        return [f"Left out: {count(self.left_out, 'other level')} of {self.values.name}."] if self.left_out else []
-
-    def ruler(self) -> "Ruler":
-        from tablewood.plots.ruler import Ruler
-
-        return Ruler(self.values.name, self.values.to_list(), self.apart)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -137,7 +101,7 @@ class Dependence(Result):
     def to_frame(self) -> pl.DataFrame:
         more = {} if self.clusters is None or self.average.ndim > 1 else dict(enumerate(self.lines, 1))
         clusters = {f"cluster {number}": line for number, line in more.items()}
-        return _frame([self.points.values], self.average, self.counts, self.quantity, clusters)
+        return points_frame([self.points.values], self.average, self.counts, self.quantity, clusters)
 
     def plot(self, ax: Any = None, *, lines: int = 100, shift: bool = True) -> "Axes":
         """The average, over at most `lines` of the rows' own lines and the count of rows at each point.
@@ -161,74 +125,3 @@ class Dependence(Result):
         shown, left_out = len(self.counts), self.points.left_out
         title = self.title() + (f": {shown} of {shown + left_out:,} levels" if left_out else "")
         return draw_dependence(ax, self.points.ruler(), curves, self.counts, title, quantity)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Surface(Result):
-    """Two-way partial dependence. With more than two classes, `average` ends in an axis of classes."""
-
-    points: tuple[Points, Points]
-    quantity: Quantity
-    average: np.ndarray  # (points of the first column, points of the second)
-    counts: np.ndarray  # the rows of X nearest to each pair of points
-    rows: int  # that were averaged
-    rows_given: int
-
-    @classmethod
-    def of(cls, grids: Sequence[Grid], quantity: Quantity, average: np.ndarray, rows: int) -> Self:
-        first, second = grids
-        points = Points.of(first), Points.of(second)
-        return cls(points, quantity, average, joint_counts(first, second), rows, len(first.places))
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(points.values.name for points in self.points)
-
-    @property
-    def grid(self) -> tuple[np.ndarray, ...]:
-        return tuple(points.values.to_numpy() for points in self.points)
-
-    @property
-    def classes(self) -> tuple[Any, ...] | None:
-        return self.quantity.classes
-
-    def title(self) -> str:
-        return f"Average {self.quantity} by {' and '.join(self.columns)}"
-
-    def notes(self) -> list[str]:
-        left_out = [note for points in self.points for note in points.notes()]
-        return [f"Averaged over {rows_used(self.rows, self.rows_given)}.", *left_out]
-
-    def to_frame(self) -> pl.DataFrame:
-        places = np.indices(self.counts.shape).reshape(2, -1)
-        pairs = [points.values.gather(chosen) for points, chosen in zip(self.points, places, strict=True)]
-        average = self.average.reshape(self.counts.size, *self.average.shape[2:])
-        return _frame(pairs, average, self.counts.ravel(), self.quantity, {})
-
-    def plot(self, ax: Any = None) -> "Axes":
-        """A heat map. Of many classes, the one whose probability varies most; `label=` chooses another."""
-        from tablewood.plots.dependence import draw_surface
-
-        shown = self
-        if self.average.ndim > 2 and self.classes:
-            output = self.average.std(axis=(0, 1)).argmax()
-            quantity = self.quantity._replace(classes=(self.classes[output],))
-            shown = replace(self, average=self.average[..., output], quantity=quantity)
-        rulers = [points.ruler() for points in self.points]
-        return draw_surface(ax, rulers, shown.average, self.counts, shown.title(), str(shown.quantity))
-
-
-def joint_counts(first: Grid, second: Grid) -> np.ndarray:
-    shape = len(first.points) + 1, len(second.points) + 1
-    cells = np.ravel_multi_index((first.places + 1, second.places + 1), shape)
-    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[1:, 1:]
-
-
-def _frame(
-    points: list[pl.Series], average: np.ndarray, counts: np.ndarray, quantity: Quantity, more: dict[str, np.ndarray]
-) -> pl.DataFrame:
-    labels = [f"average {label}" for label in quantity.classes or ()]
-    values = ({"average": average} if average.ndim == 1 else dict(zip(labels, average.T, strict=True))) | more
-    values["count"] = counts
-    named = [series.rename(f"{series.name} (value)") if series.name in values else series for series in points]
-    return pl.DataFrame([*named, *(pl.Series(name, column) for name, column in values.items())])
