@@ -108,7 +108,7 @@ class Phrasebook:
     @cached_property
     def _quantities(self) -> list[tuple[str, str]]:
         """For each feature, its column and what it tells of it. Those of one table of levels tell the same."""
-        views = (lookup and lookup.view for lookup in map(self.lookup, range(self.width)))
+        views = (lookup.view if lookup else None for lookup in map(self.lookup, range(self.width)))
         return [(one.column, view or one.part) for one, view in zip(self.features, views, strict=True)]
 
     def _remembered(self, turns: tuple[Turn, ...], most_levels: int | None) -> str:
