@@ -70,6 +70,11 @@ def out_of_bag(plan: Bagging, seeds: np.ndarray, threads: int) -> np.ndarray:
     return np.array(run_all(flags, range(len(seeds)), threads if plan.n_rows > 10_000 else 1))
 
 
+def ever_out(flags: np.ndarray, n_rows: int) -> np.ndarray:
+    """Which rows some tree did not learn from, given the bits of `out_of_bag`."""
+    return np.unpackbits(np.bitwise_or.reduce(flags), count=n_rows, bitorder="little") > 0
+
+
 @kernel
 def _draw(plan: Bagging, state: np.ndarray, counts: np.ndarray) -> None:
     draw_bag(plan, state, counts)

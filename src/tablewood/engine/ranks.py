@@ -46,7 +46,7 @@ class _Store:
         self._used, self._turn = 0, threading.Lock()
         self.memory = np.empty(self._padded * n_features * (4 if exact else 2), np.uint8)
         self.columns = np.zeros(n_features, COLUMN)
-        self.checksums = np.zeros(n_features, np.uint32)
+        self.checksums = np.zeros(n_features, np.uint64)
         self.levels: list[np.ndarray] = [np.empty(0)] * n_features
 
     def room(self, feature: int, levels: np.ndarray, merged: bool) -> np.ndarray:
@@ -98,7 +98,8 @@ def _rank_columns(matrix: np.ndarray, features: slice, order: np.ndarray, exact:
             rank_of_id = np.zeros(count + 1, ranks.dtype)
             rank_of_id[1:][ascending] = np.arange(1, count + 1, dtype=ranks.dtype)
             _look_up(rank_of_id, ids, order, ranks)
-        store.checksums[feature] = zlib.crc32(ranks.data, zlib.crc32(store.levels[feature].data))
+        # Levels first: repeating a row, in place of weighting it, then seldom changes the order.
+        store.checksums[feature] = zlib.crc32(store.levels[feature].data) << 32 | zlib.crc32(ranks.data)
 
 
 def _rank_many(values: np.ndarray, exact: bool) -> tuple[np.ndarray, np.ndarray]:
