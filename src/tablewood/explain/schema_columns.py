@@ -37,7 +37,7 @@ class SchemaColumns:
 
     def values(self, X: Any, names: Sequence[str]) -> list[pl.Series]:
         """A column that the model never reads need not be in X, and comes back empty."""
-        readings = {name: reading for name, reading in self.schema._readings.items() if name in names}
+        readings = {name: reading for name, reading in self.schema.readings.items() if name in names}
         columns, n_rows = read_as_fitted(X, readings, self.names, self.date_order)
         return [columns[name].to_series() if name in columns else pl.Series(name, [None] * n_rows) for name in names]
 

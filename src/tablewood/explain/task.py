@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.explain.wording import count
 from tablewood.models.metrics import Task, find_metric
 
 _LARGEST_CODE = 20  # whole numbers beyond this are amounts, however few of them differ
@@ -30,9 +29,9 @@ def choose_task(column: pl.Series, task: str | None, metric: str | None) -> tupl
         )
     values = column.drop_nulls().unique()
     if not column.dtype.is_numeric() or len(values) == 2:
-        return "classification", f"The target has {count(len(values), 'label')}."
+        return "classification", "The target holds labels."
     if _are_codes(column.drop_nulls().cast(pl.Float64).to_numpy()):
-        return "classification", f"The target has {len(values)} codes; if they are amounts, set task to regression."
+        return "classification", "The target holds a few codes; if they are amounts, set task to regression."
     return "regression", f"The target has {len(values):,} different numbers."
 
 

@@ -1,6 +1,5 @@
 """tablewood's preparation as a scikit-learn transformer, for other people's models."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -9,9 +8,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.errors import TablewoodError
+from tablewood.notices import notify
 from tablewood.table.parsing.words import show
-from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.schema import learn_schema
 from tablewood.table.sources import has_no_names
 from tablewood.table.target import read_labels, read_numbers
@@ -80,9 +80,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
     def _learn(self, X: Any, y: Any) -> np.ndarray:
-        table = type_table(X, (self.preparation or Preparation()).with_options(self.kinds, self.date_order))
+        table = type_table(X, as_preparation(self.preparation, self.kinds, self.date_order))
         if table.notices:
-            warnings.warn(" ".join(table.notices), TablewoodWarning, stacklevel=3)
+            notify(" ".join(table.notices))
         target, n_classes = (None, 0) if y is None else self._read_target(y)
         if target is None or len(target) != len(table) or (known := ~np.isnan(target)).all():
             self.schema_, matrix = learn_schema(table, target, n_classes=n_classes)

@@ -1,6 +1,5 @@
 """Fitting a forest, for numbers and for classes alike."""
 
-import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -11,13 +10,14 @@ from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.grow.forest import grow_forest
 from tablewood.engine.joining import join
 from tablewood.engine.predict import mean_of_leaves
-from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.errors import TablewoodError
 from tablewood.models.inputs import read_weights, target_name, training_rows
 from tablewood.models.settings import settle, thread_count, tree_seeds
 from tablewood.models.training import Record, Target, Training, choose_rows
 from tablewood.models.trees import TreeModel
+from tablewood.notices import notify
 from tablewood.table.encoders.text import TARGET_MEANS
-from tablewood.table.preparation import Preparation
+from tablewood.table.preparation import Preparation, as_preparation
 from tablewood.table.schema import Schema
 from tablewood.table.sources import has_no_names
 
@@ -97,9 +97,7 @@ class Forest(TreeModel):
         return self
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any, name: str) -> tuple[Target, Training]:
-        if not isinstance(self.preparation, Preparation | None):
-            raise TablewoodError(f"preparation= takes a tablewood.Preparation, not {self.preparation!r:.60}.")
-        rows = training_rows(X, (self.preparation or Preparation()).with_options(self.kinds, self.date_order))
+        rows = training_rows(X, as_preparation(self.preparation, self.kinds, self.date_order))
         target = self._read_target(y, name)
         if len(target.values) != len(rows):
             raise TablewoodError(
@@ -128,7 +126,7 @@ class Forest(TreeModel):
                 "warm_start=True only adds trees. Raise it, or set warm_start=False."
             )
         if trees == self.ensemble_.n_trees:
-            warnings.warn("warm_start=True adds no trees unless n_estimators grows.", TablewoodWarning, stacklevel=3)
+            notify("warm_start=True adds no trees unless n_estimators grows.")
         if self.oob_score and record is None:
             raise TablewoodError(
                 "The earlier trees were grown from other rows, weights or max_samples, so there is no honest "
@@ -142,10 +140,8 @@ def _predict_out_of_bag(
     """Each training row's mean over the trees that did not learn from it; NaN where there is none."""
     values = mean_of_leaves(trees, matrix, threads, out_of_bag(plan, seeds, threads))
     if never := np.isnan(values[:, 0]).sum():
-        warnings.warn(
+        notify(
             f"{never:,} of {len(values):,} rows were in every tree's bag. Their out-of-bag prediction is NaN and the "
-            "score leaves them out; more trees would cover them.",
-            TablewoodWarning,
-            stacklevel=3,
+            "score leaves them out; more trees would cover them."
         )
     return values

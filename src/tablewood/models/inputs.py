@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.errors import TablewoodError
+from tablewood.notices import notify
 from tablewood.table.limits import check_width
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import has_no_names
@@ -48,7 +49,7 @@ def training_rows(X: Any, preparation: Preparation) -> np.ndarray | TypedTable:
     if matrix is None:
         rows: np.ndarray | TypedTable = type_table(X, preparation)
         if rows is not X and rows.notices:  # type: ignore[union-attr]
-            warnings.warn(" ".join(rows.notices), TablewoodWarning, stacklevel=4)  # type: ignore[union-attr]
+            notify(" ".join(rows.notices))  # type: ignore[union-attr]
     else:
         rows = matrix
         check_width(matrix.shape[1])
@@ -72,8 +73,7 @@ def matrix_by_position(X: Any, width: int, model: str) -> np.ndarray:
                 f"{frame[texts[0]].drop_nulls()[0]!r}. Give numbers, or fit the model on the table itself."
             )
         if not has_no_names(X) and frame.width == width:
-            message = "The model was fitted on an array without names, so these columns are matched by position."
-            warnings.warn(message, TablewoodWarning, stacklevel=4)
+            notify("The model was fitted on an array without names, so these columns are matched by position.")
         matrix = frame.cast(float).to_numpy()  # type: ignore[arg-type]
     if matrix.shape[1] != width:
         raise TablewoodError(

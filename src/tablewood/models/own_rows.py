@@ -1,17 +1,17 @@
 """Knowing a forest's own training table, so that it can be judged on the rows that each tree did not see."""
 
-import warnings
 from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tablewood.engine.bags import bagging, out_of_bag
-from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.errors import TablewoodError
 from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
 from tablewood.models.settings import thread_count
-from tablewood.models.training import Record, Target, choose_rows, digest
+from tablewood.models.training import Record, Target, choose_rows
+from tablewood.notices import quietly
 from tablewood.table.applying import read_as_fitted
 from tablewood.table.typed import TypedTable
 
@@ -31,18 +31,18 @@ def own_training_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> 
     if getattr(model, "log_target", False) != getattr(model, "log_target_", False):  # set after the fit
         model = copy(model).set_params(log_target=model.log_target_)
     try:
-        target = model._read_target(y, "y")
+        with quietly():
+            target = model._read_target(y, "y")
     except TablewoodError:  # no forest was fitted on such a target
         return None
-    if digest(target.values) != record.target_digest:
+    if target.digest() != record.target_digest:
         return None
     if record.weighted and sample_weight is None:
         raise TablewoodError(
             "These are the forest's training targets, and its out-of-bag rows depend on the weights that it was "
             "fitted with. Pass the same sample_weight, or give validation rows."
         )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TablewoodWarning)  # the fit has given these notices
+    with quietly():
         return _rebuild(model, record, X, target, sample_weight if record.weighted else None)
 
 
@@ -51,7 +51,7 @@ def _rebuild(forest: Forest, record: Record, X: Any, target: Target, sample_weig
     if forest.schema_ is None:
         rows = forest._matrix(X)
     else:
-        columns, n_rows = read_as_fitted(X, forest.schema_._readings, forest.schema_.input_columns, forest.date_order)
+        columns, n_rows = read_as_fitted(X, forest.schema_.readings, forest.schema_.input_columns, forest.date_order)
         rows = TypedTable(columns, n_rows, record.preparation, forest.schema_.input_columns)
     if len(rows) != len(target.values):
         return None

@@ -1,14 +1,14 @@
 """Which rows a model learns from, and their matrix."""
 
-import warnings
 import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tablewood.engine.ensemble import MAX_FEATURES
-from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.errors import TablewoodError
 from tablewood.models.inputs import read_weights
+from tablewood.notices import notify
 from tablewood.table.preparation import Preparation
 from tablewood.table.schema import Schema, learn_schema
 from tablewood.table.typed import TypedTable
@@ -18,6 +18,10 @@ class Target(NamedTuple):
     name: str
     values: np.ndarray  # float64, as the trees learn them; NaN where a row has none
     classes: Any  # an array of labels; None for numbers
+
+    def digest(self) -> int:
+        """Rows without a target do not count: a fit may or may not have been given them."""
+        return digest(self.values[~np.isnan(self.values)])
 
 
 class Record(NamedTuple):
@@ -60,7 +64,7 @@ class Training(NamedTuple):
     def record(self, target: Target, matrix: np.ndarray, draws: int, weighted: bool) -> Record:
         preparation = self.rows.preparation if isinstance(self.rows, TypedTable) else Preparation()
         sample = matrix[:: len(matrix) // 256 + 1]
-        return Record(digest(target.values), digest(sample, self.weights), weighted, draws, preparation)
+        return Record(target.digest(), digest(sample, self.weights), weighted, draws, preparation)
 
 
 def _blank_memorised(schema: Schema, matrix: np.ndarray) -> None:
@@ -85,8 +89,7 @@ def choose_rows(rows: np.ndarray | TypedTable, target: Target, weights: np.ndarr
     if not usable.any():
         raise TablewoodError(f"The target {name!r} is empty (NaN) in every row, so there is nothing to learn.")
     if left_out := len(rows) - usable.sum():
-        message = f"{left_out:,} of {len(rows):,} rows have no value of {name!r}, and are left out."
-        warnings.warn(message, TablewoodWarning, stacklevel=4)
+        notify(f"{left_out:,} of {len(rows):,} rows have no value of {name!r}, and are left out.")
     if weights is not None:
         weights = read_weights(np.where(usable, weights, 0), len(rows), "The weight")
         weights = weights / weights.max()

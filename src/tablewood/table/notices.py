@@ -1,12 +1,11 @@
 """What the user should know about how cells were read."""
 
 import re
-import warnings
 from collections import Counter
 
 import numpy as np
 
-from tablewood.errors import TablewoodWarning
+from tablewood.notices import notify
 from tablewood.table.column import Column
 from tablewood.table.inference import Survey
 from tablewood.table.parsing.words import show
@@ -53,4 +52,4 @@ def warn_of_unseen(unseen: Unseen) -> None:
     listed = ", ".join(f"{count:,} in {column!r} (such as {examples[column]})" for column, count in rows.most_common(3))
     more = f", and some in {len(rows) - 3} more columns" if len(rows) > 3 else ""
     message = f"Cells with a level or a gap not seen in training are treated as unknown: {listed}{more}."
-    warnings.warn(message, TablewoodWarning, stacklevel=4)
+    notify(message)

@@ -97,6 +97,13 @@ class Preparation:
         return cls(**data)
 
 
+def as_preparation(preparation: Any, kinds: Any = None, date_order: DateOrder = None) -> Preparation:
+    """What a user passed as `preparation=`, with the two options that are also taken directly laid over it."""
+    if not isinstance(preparation, Preparation | None):
+        raise TablewoodError(f"preparation= takes a tablewood.Preparation, not {preparation!r:.60}.")
+    return (preparation or Preparation()).with_options(kinds, date_order)
+
+
 def _per_column(option: str, choices: Any, tidy: Callable[[Any], Any]) -> dict[str, Any]:
     if not isinstance(choices, Mapping | None):
         raise TablewoodError(f"{option}= takes a dict from column name to choice, not {choices!r:.60}.")

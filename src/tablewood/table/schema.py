@@ -48,8 +48,8 @@ class Schema:
         require(all(encoder.features for encoder in self.encoders), "a column has no features")
         require(len(set(names)) == len(names), "a column is encoded twice")
         require(len(set(self.input_columns)) == len(self.input_columns), "a column is listed twice")
-        require(self._readings.keys() <= set(self.input_columns), "an encoded column is not among the inputs")
-        require(all(one.reading == self._readings[one.name] for one in self._readers), "a column is read in two ways")
+        require(self.readings.keys() <= set(self.input_columns), "an encoded column is not among the inputs")
+        require(all(one.reading == self.readings[one.name] for one in self._readers), "a column is read in two ways")
 
     def __repr__(self) -> str:
         return f"Schema({len(self.columns):,} columns, {len(self.features):,} features)"
@@ -59,7 +59,7 @@ class Schema:
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The input columns that a table must have."""
-        return tuple(name for name in self.input_columns if name in self._readings)
+        return tuple(name for name in self.input_columns if name in self.readings)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -83,7 +83,7 @@ class Schema:
             matrix = np.array([self._encode_row(row, unseen) for row in rows], dtype=np.float64)
         else:
             matrix = self._encode_columns(
-                *read_as_fitted(source, self._readings, self.input_columns, date_order), unseen
+                *read_as_fitted(source, self.readings, self.input_columns, date_order), unseen
             )
         warn_of_unseen(unseen)
         return matrix
@@ -107,15 +107,16 @@ class Schema:
         return [*self.encoders, *(side for encoder in self.derived for side in encoder.inputs)]
 
     @cached_property
-    def _readings(self) -> dict[str, Reading]:
+    def readings(self) -> dict[str, Reading]:
+        """How each needed column is read."""
         return {encoder.name: encoder.reading for encoder in self._readers}
 
     @cached_property
     def _row_encoder(self) -> RowEncoder:
-        return RowEncoder(self.encoders, self._readings)
+        return RowEncoder(self.encoders, self.readings)
 
     def _under_fitted_names(self, rows: Sequence[Row]) -> Sequence[Row]:
-        if rows[0].keys() >= self._readings.keys():
+        if rows[0].keys() >= self.readings.keys():
             return rows
         keys = dict(zip(unique_names(rows[0]), rows[0], strict=True))
         found = match_columns(self.columns, self.input_columns, list(keys))

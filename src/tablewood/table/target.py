@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
+from tablewood.notices import notify
 from tablewood.table.cells import Cells
 from tablewood.table.forks import require_polars
 from tablewood.table.inference import decide, survey
@@ -42,6 +43,7 @@ def read_labels(values: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
         if keys[position] is not None:  # the most frequent spelling names the class
             label = distinct[position]
             labels.setdefault(keys[position], label.strip() if isinstance(label, str) else label)
+    _notify_of_readings(name, distinct, keys, labels)
     if len(labels) > MAX_CLASSES:
         raise TablewoodError(
             f"{name!r} has {len(labels):,} classes ({show(labels.values(), 3)}), and the limit is {MAX_CLASSES:,}. "
@@ -55,6 +57,15 @@ def read_labels(values: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(values, np.ndarray) and values.dtype.kind in "iufO":
         classes = classes.astype(values.dtype if classes.dtype.kind == "U" or values.dtype != object else classes.dtype)
     return classes, np.array([positions.get(key, -1) for key in keys], dtype=np.intp)[codes]
+
+
+def _notify_of_readings(name: str, distinct: list[Any], keys: list[str | None], labels: dict[Any, Any]) -> None:
+    """Either reading is usually what was meant, and loses a class where it is not."""
+    texts = [(label.strip(), key) for label, key in zip(distinct, keys, strict=True) if isinstance(label, str)]
+    if merged := [f"{text!r} as {labels[key]!r}" for text, key in texts if key is not None and text != labels[key]]:
+        notify(f"In {name!r}, other spellings are read as one class: {', '.join(merged[:5])}. Rename any that differ.")
+    if gaps := [text for text, key in texts if text and key is None]:
+        notify(f"In {name!r}, {show(gaps)} is read as no label. If it is a class, rename it.")
 
 
 def match_labels(values: Any, classes: Any, name: str) -> np.ndarray:
@@ -90,7 +101,9 @@ def _meaning(key: str) -> Any:
 
 def _as_array(values: Any, name: str) -> np.ndarray:
     if hasattr(values, "columns") and values.shape[1] == 1:
-        values = values.iloc[:, 0] if hasattr(values, "iloc") else values[values.columns[0]]
+        values = (
+            values.iloc[:, 0] if hasattr(values, "iloc") else values[getattr(values, "column_names", values.columns)[0]]
+        )
     if isinstance(values, pl.Series):
         require_polars()
         direct = values.dtype.is_float() or (values.dtype.is_integer() and not values.has_nulls())

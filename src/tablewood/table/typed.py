@@ -1,6 +1,5 @@
 """A table whose columns have been typed, once; every later fit takes rows and columns from it."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.errors import TablewoodError
+from tablewood.notices import notify
 from tablewood.table.cells import Cells, gather_cells
 from tablewood.table.column import Column, gather
 from tablewood.table.forks import require_polars
@@ -17,7 +17,7 @@ from tablewood.table.inference import LEVEL_KINDS, decide, survey
 from tablewood.table.names import find_column
 from tablewood.table.notices import notices_about
 from tablewood.table.parsing.words import TRUTHS
-from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.reading import proven_marks
 from tablewood.table.sources import as_columns
 
@@ -85,11 +85,9 @@ def type_table(
     """
     if isinstance(source, TypedTable):
         return source
-    if not isinstance(preparation, Preparation | None):
-        raise TablewoodError(f"preparation= takes a tablewood.Preparation, not {preparation!r:.60}.")
     raw = as_columns(source, sheet=sheet)
     names, n_rows = tuple(raw), len(next(iter(raw.values()), ()))
-    preparation = (preparation or Preparation()).for_columns(names)
+    preparation = as_preparation(preparation).for_columns(names)
     kinds = {name: preparation.choice("kinds", name) for name in names}
     kinds |= {name: kinds[name] or "category" for name in preparation.order}
     raw = {name: column for name, column in raw.items() if kinds[name] != "ignore"}
@@ -136,7 +134,7 @@ def read_table(
     """
     table = type_table(source, Preparation().with_options(kinds, date_order), sheet=sheet)
     if table.notices:
-        warnings.warn(" ".join(table.notices), TablewoodWarning, stacklevel=2)
+        notify(" ".join(table.notices))
     return table.frame
 
 

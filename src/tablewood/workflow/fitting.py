@@ -1,18 +1,19 @@
 """tw.fit: type the table once, validate a forest, then fit it on every row."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.errors import TablewoodError
 from tablewood.explain.scored import predict_labelled, read_target
 from tablewood.explain.subject import as_subject
 from tablewood.explain.wording import count
+from tablewood.notices import notify
 from tablewood.table.names import find_column
-from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.table.parsing.words import fold
+from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.sources import as_frame
 from tablewood.table.typed import TypedTable, type_table
 from tablewood.workflow.holdout import hold_out
@@ -53,8 +54,6 @@ def fit(
     """
     if time is not None and valid is not None:
         raise TablewoodError("Both time and valid choose the validation rows. Give one or the other.")
-    if not isinstance(preparation, Preparation | None):
-        raise TablewoodError(f"preparation= takes a tablewood.Preparation, not {preparation!r:.60}.")
     if not isinstance(target, str):
         raise TablewoodError("target is the name of a column. To give its values, use a ForestRegressor or Classifier.")
     if random_state is not None and not (isinstance(random_state, (int, np.integer)) and random_state >= 0):
@@ -63,19 +62,19 @@ def fit(
         )
     ignored = [ignore] if isinstance(ignore, str) else list(ignore or ())
     # An ignored column is not even read, unless the split needs it.
-    unread = {name: "ignore" for name in ignored if name != time}
-    preparation = (preparation or Preparation()).with_options(kinds, date_order).with_options(unread)
-    typed = type_table(table, preparation, sheet=sheet)
+    unread = {name: "ignore" for name in ignored if time is None or fold(name) != fold(time)}
+    preparation = as_preparation(preparation, kinds, date_order).with_options(unread)
+    typed = type_table(table, preparation, sheet=sheet, target=target)
     if len(typed) == 0:
         raise TablewoodError("The table is empty: it has no rows. Check that this is the right file or sheet.")
 
     problem = frame_problem(typed, _column_in_use(typed, target, "target"), task, metric)
     labelled = typed if len(problem.labelled) == len(typed) else typed.take(problem.labelled)
-    features = replace(labelled.drop(problem.target, *(name for name in ignored if name == time)), notices=[])
+    features = replace(labelled.drop(problem.target, *(name for name in ignored if name not in unread)), notices=[])
     if not features.columns:
         raise TablewoodError(f"The table has no column to predict {problem.target!r} from. Add one, or ignore fewer.")
     if typed.notices:
-        warnings.warn(" ".join(typed.notices), TablewoodWarning, stacklevel=2)
+        notify(" ".join(typed.notices))
 
     settings = {"n_jobs": n_jobs, "random_state": random_state}
     every_row = np.arange(len(features))

@@ -1,20 +1,16 @@
 """Fitting a forest to some of the labelled rows, and scoring it."""
 
-import threading
-import warnings
 from typing import Any
 
 import numpy as np
 
-from tablewood.errors import TablewoodWarning
 from tablewood.explain.scored import Scored
 from tablewood.models.classifier import ForestClassifier
 from tablewood.models.regressor import ForestRegressor
+from tablewood.notices import quietly
 from tablewood.table.typed import TypedTable
 from tablewood.workflow.problem import Problem
 from tablewood.workflow.study import Score, Scores
-
-_FILTERS = threading.Lock()  # warning filters belong to the process, so two fits must not swap them at once
 
 
 def fit_forest(problem: Problem, features: TypedTable, rows: np.ndarray, **settings: Any) -> Any:
@@ -30,8 +26,7 @@ def fit_forest(problem: Problem, features: TypedTable, rows: np.ndarray, **setti
 def predict_own_rows(problem: Problem, forest: Any, features: TypedTable) -> np.ndarray:
     """Predictions for rows of the table that is being fitted, with a column for every class of the problem."""
     # A level that only held-out rows have is no news: the final model is fitted on those rows too.
-    with _FILTERS, warnings.catch_warnings():
-        warnings.simplefilter("ignore", TablewoodWarning)
+    with quietly():
         if problem.classes is None:
             return forest.predict(features)
         return _for_every_class(problem.classes, forest, forest.predict_proba(features))

@@ -14,6 +14,7 @@ import chardet
 import polars as pl
 
 from tablewood.errors import TablewoodError
+from tablewood.notices import notify
 from tablewood.table.files.delimited import read_delimited
 from tablewood.table.files.workbook import check_extent, read_workbook
 from tablewood.table.frames import RawColumns, from_dict, from_records, is_scalar, to_frame
@@ -21,10 +22,10 @@ from tablewood.table.limits import check_unpacked_size
 from tablewood.table.parsing.words import show
 
 _ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
-# Unicode, and what spreadsheets save on Windows. Offered all it knows, the detector misreads half of Western tables.
+# Unicode, and what spreadsheets save in the West and in East Asia. A table has too few words to tell single-byte
+# encodings apart: offered more of them, the detector often reads a pound sign as a Polish or Cyrillic letter.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"]
-_ENCODINGS += ["cp932", "gb18030", "cp949"]
+_ENCODINGS += ["cp1252", "cp932", "gb18030", "cp949"]
 _JSON = re.compile(r'[\s\[]*\{\s*["}]')
 _JSON_DOCUMENT = re.compile(r"\s*(?:\[|\{[\r\n])")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
@@ -97,6 +98,8 @@ def _read_within_limit(stream: IO[bytes] | gzip.GzipFile, packed: IO[bytes]) -> 
 
 def _decode(data: bytes) -> str:
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding and not encoding.lower().startswith(("utf", "ascii")):
+        notify(f"The file is not Unicode, and is read as {encoding}. If its letters come out wrong, save it as UTF-8.")
     try:
         return data.decode(encoding or "utf-8")
     except UnicodeDecodeError:
