@@ -36,8 +36,11 @@ class Given:
         return X[:, 0]
 
 
-class GivenChances(Given):
+class GivenChances:
     classes_ = np.array([0, 1])
+
+    def predict(self, X):
+        return X[:, 1] > 0.5
 
     def predict_proba(self, X):
         return X

@@ -4,7 +4,9 @@ import pytest
 from scipy import stats
 from sklearn import calibration, metrics
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression, RidgeClassifier
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 
 import tablewood as tw
@@ -60,8 +62,11 @@ class Amounts:
         return X[:, 0]
 
 
-class Chances(Amounts):
+class Chances:
     classes_ = np.array([0, 1])
+
+    def predict(self, X):
+        return X[:, 0] > 0.5
 
     def predict_proba(self, X):
         return np.hstack([1 - X, X])
@@ -165,6 +170,30 @@ def test_other_models_get_their_own_kind_of_table_without_the_target(table):
     assert scores_of(result) == {"accuracy": pytest.approx(labels.score(rows[["x"]], table["label"]))}
     with pytest.raises(tw.TablewoodError, match="no 'roc'"):
         result.plot(kind="roc")
+
+
+def test_accuracy_and_confusion_follow_a_models_own_threshold(table):
+    X, y = table[["x"]].to_numpy(), np.where(table["amount"] > 0, "up", "down")
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.85).fit(X, y)
+    result = tw.evaluate(model, X, y, metric="accuracy")
+    assert result.score == pytest.approx(metrics.accuracy_score(y, model.predict(X)))
+    assert result.baseline == pytest.approx(max(np.mean(y == "up"), np.mean(y == "down")))
+    np.testing.assert_array_equal(result.confusion, metrics.confusion_matrix(y, model.predict(X)))
+
+
+def test_a_tree_tells_its_training_rows_from_others_with_the_same_targets():
+    X, y = np.random.default_rng(0).normal(size=(2, 100, 2)), [0, 1, None, 1] * 25
+    with pytest.warns(tw.TablewoodWarning):
+        tree = tw.TreeClassifier().fit(X[0], y)
+    assert [tw.evaluate(tree, rows, y).scored_on for rows in X] == ["training", "validation"]
+
+
+def test_the_score_by_trees_of_scikit_learns_forest_is_that_of_its_first_trees(table):
+    X, y = table[["x"]].to_numpy(), table["amount"].to_numpy()
+    forest = RandomForestRegressor(4, random_state=0).fit(X, y)
+    means = np.cumsum([tree.predict(X) for tree in forest], axis=0) / np.c_[1:5]
+    expected = [metrics.root_mean_squared_error(y, mean) for mean in means]
+    np.testing.assert_allclose(tw.error_by_trees(make_pipeline(forest), X, y).scores, expected)
 
 
 def test_the_score_by_trees_ends_at_the_forests_own(table, classifier):

@@ -7,7 +7,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import tablewood as tw
 
@@ -125,10 +127,54 @@ def test_a_forests_tree_counts_the_rows_given():
         assert rows == by_hand(rule).sum() == (forest.apply(X)[:, 2] == leaf).sum()
 
 
+def test_rules_hold_for_given_rows_with_levels_and_gaps_that_training_never_showed():
+    train = (X["size"].isin(["S", "M", "L"]) & (X["model"].str[3] < "8")).to_numpy()
+    tree = tw.TreeRegressor(min_samples_leaf=3, max_features=0.5).fit(X.loc[train, ["size", "model"]], y[train])
+    for leaf, rows, _, rule in tw.rules(tree, X).to_frame().rows():
+        assert rows == by_hand(rule).sum() == (tree.apply(X) == leaf).sum(), rule
+
+
+def test_a_threshold_is_given_only_where_it_compares_the_column_itself():
+    for column, threshold in tw.best_splits(X, y).to_frame().select("column", "threshold").rows():
+        assert (threshold is None) == (column in ("size", "model", "when", "name"))
+
+
+def test_scikit_learns_rules_give_its_own_predictions():
+    numbers = X[["amount", "noise", "year"]]
+    tree = DecisionTreeRegressor(min_samples_leaf=3).fit(numbers, y)
+    for _, weight, prediction, rule in tw.rules(tree).to_frame().rows():
+        assert tree.predict(numbers[by_hand(rule)]) == pytest.approx(np.full(int(weight), prediction))
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"), [([0.1, 0.2], [0.14999999, 0.15]), (2**30 + np.array([0, 128]), 2**30 + np.arange(128))]
+)
+def test_a_bound_allows_for_scikit_learns_rounding_to_float32(fitted, given):
+    tree = DecisionTreeClassifier().fit(np.c_[fitted], [True, False])
+    bound = float(tw.rules(tree).to_frame()["rule"][0].split()[2])
+    assert (tree.predict(np.c_[given]) == (np.array(given) <= bound)).all()
+
+
+@pytest.mark.parametrize("library", ["scikit-learn", "lightgbm", "zero_as_missing", "xgboost"])
+def test_the_rules_of_boosted_trees_add_up_to_the_prediction(library):
+    table = X[["amount", "noise", "doors", "size", "model"]].astype({"size": "category", "model": "category"})
+    if library == "scikit-learn":
+        model = HistGradientBoostingRegressor(max_iter=3)
+    elif library == "xgboost":
+        model = pytest.importorskip("xgboost").XGBRegressor(n_estimators=3, enable_categorical=True, missing=3)
+    else:
+        options = {"min_data_per_group": 5, "zero_as_missing": library != "lightgbm", "verbose": -1}
+        model = pytest.importorskip("lightgbm").LGBMRegressor(n_estimators=3, **options)
+    model.fit(table, y)
+    leaves = [row for tree in range(3) for row in tw.rules(model, tree=tree).to_frame().select("adds", "rule").rows()]
+    np.testing.assert_allclose(sum(adds * by_hand(rule) for adds, rule in leaves), model.predict(table), atol=1e-5)
+    assert "adds" in [text.get_text()[:4] for text in tw.rules(model, table, y, tree=1).plot(depth=2).texts]
+
+
 def test_refusals():
     for call, message in [
         (lambda: tw.rules(tw.TreeRegressor()), "not fitted"),
-        (lambda: tw.rules(DecisionTreeRegressor().fit(X[["noise"]], y)), "takes a tablewood tree"),
+        (lambda: tw.rules(LinearRegression().fit(X[["noise"]], y)), "needs the model's trees"),
         (lambda: tw.rules(tw.ForestRegressor(3).fit(X, y)), "3 trees"),
         (lambda: tw.rules(tw.OneRRegressor().fit(X, y), X, y[:5]), "one per row"),
         (lambda: tw.rules(tw.TreeRegressor().fit(X, y)).plot(depth=99), "smaller depth"),

@@ -45,8 +45,17 @@ def test_dates_their_parts_and_levels_are_in_their_own_terms():
     by_time = tw.split_scores(table, "y", "day")
     assert by_time.to_frame()["threshold"][0] == datetime(2020, 1, 5)
     assert by_time.at(datetime(2020, 1, 9)) == by_time.to_frame()["score"][0]
+    assert by_time.at("2020-03-05") == by_time.at(date(2020, 3, 5)) == by_time.to_frame()["score"][1]
+    assert by_time.at("2020-03-05 00:30+01:00") == by_time.to_frame()["score"][0]
     assert tw.split_scores(table, "y", "kind").to_frame()["threshold"].to_list() == [["a"], ["b"]]
     assert "No split was found in 'same'" in str(tw.best_splits(table, "y"))
+
+
+def test_a_placeholder_is_named_and_does_not_flatten_the_plot():
+    years = np.array([1000, *range(1980, 2010)])
+    ax = tw.split_scores({"year": years}, years > 1995, "year").plot()
+    assert ax.get_xlim()[0] > 1970
+    assert "not shown: 1000" in ax.get_title("left")
 
 
 @pytest.mark.parametrize(
@@ -59,6 +68,7 @@ def test_dates_their_parts_and_levels_are_in_their_own_terms():
         (lambda table: tw.split_scores(table, "y", "xx"), "Did you mean 'x'"),
         (lambda table: tw.split_scores(table, "y", "same"), "constant|does not vary"),
         (lambda table: tw.split_scores(table, "y", "x").at("big"), "not a value like"),
+        (lambda table: tw.split_scores(table, "y", "x").at(np.nan), "not a value like"),
     ],
 )
 def test_refusals(call, message):

@@ -9,7 +9,16 @@ import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.explain.groups import MOST_GROUPS, commonest, group_labels, is_scale, rarer_note, summarise_groups
+from tablewood.explain.groups import (
+    MOST_GROUPS,
+    commonest,
+    far_ends,
+    group_labels,
+    is_scale,
+    rarer_note,
+    rarer_words,
+    summarise_groups,
+)
 from tablewood.explain.result import Result
 from tablewood.explain.wording import count, left_out
 from tablewood.table.parsing.words import spell
@@ -17,7 +26,6 @@ from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.typed import type_table
 
 _MOST_CLASSES = 8
-_FAR = 3  # times the range of the other values
 _QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
 
 
@@ -50,7 +58,7 @@ class Comparison(Result):
         if is_scale(self.values):
             return self._plot_along_scale(ax)
         shown, outcome = self.shown(), self.outcome
-        title = self.title() + f"; the {len(shown)} commonest of {len(self._frame):,}" * (len(shown) < len(self._frame))
+        title = self.title() + rarer_words(self._frame)
         if outcome is None:
             return draw_ranking(ax, shown["group"].to_list(), shown["rows"].to_numpy(), title, "rows", width=56)
         labels = plots.counted(shown["group"], shown["rows"])
@@ -64,7 +72,7 @@ class Comparison(Result):
 
         drawn, name = _is_finite(self.values), self.values.name
         hidden = [f"{(~drawn).sum():,} missing"] * (not drawn.all())
-        for value in _far_ends(self.values.filter(drawn)):
+        for value in far_ends(self.values.filter(drawn)):
             hidden.append(f"{(self.values == value).sum():,} at {spell(value)}")
             drawn &= self.values.ne_missing(value)
         x = _as_array(self.values.filter(drawn))
@@ -111,6 +119,9 @@ def compare(
     Levels are counted, and show the other column's rates or spread. Numbers and dates give a histogram, a scatter
     with its trend, or a trend of rates. The options are those of `read_table`.
     """
+    for name in (column, against):
+        if not isinstance(name, str | None):
+            raise TablewoodError(f"compare takes the names of the table's columns, not a {type(name).__name__}.")
     typed = type_table(table, Preparation().with_options(kinds, date_order), sheet=sheet, problems={})
     values = typed.column(column).to_series()
     if not len(values):
@@ -140,14 +151,6 @@ def _classes(values: pl.Series) -> pl.Series:
     kept = [labels[code] for code in np.sort(np.argsort(-counts, kind="stable")[: _MOST_CLASSES - 1])]
     others = f"({len(labels) - len(kept):,} others)"
     return groups.cast(pl.String).replace_strict(kept, kept, default=others).cast(pl.Enum([*kept, others]))
-
-
-def _far_ends(values: pl.Series) -> list[Any]:
-    """A lowest or highest value so far from the rest that it would flatten the plot, such as the year 1000."""
-    distinct = values.unique().sort()
-    numbers = distinct.to_physical().cast(pl.Float64).to_numpy()
-    reach = _FAR * (numbers[-2] - numbers[1])
-    return [distinct[end] for end, inner in ((0, 1), (-1, -2)) if abs(numbers[end] - numbers[inner]) > reach]
 
 
 def _is_finite(values: pl.Series) -> pl.Series:

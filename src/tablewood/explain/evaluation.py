@@ -9,10 +9,17 @@ from tablewood.errors import TablewoodError
 from tablewood.explain import intervals
 from tablewood.explain.evaluation_result import OUT_OF_BAG, TRAINING, VALIDATION
 from tablewood.explain.evaluation_result import Evaluation as Evaluation
-from tablewood.explain.scored import Scored, predict_labelled, predict_out_of_bag, take_target
+from tablewood.explain.scored import (
+    Scored,
+    choose_metric,
+    has_probabilities,
+    is_training_table,
+    predict_labelled,
+    predict_out_of_bag,
+    take_target,
+)
 from tablewood.explain.subject import Subject, as_subject
-from tablewood.models.metrics import METRICS, Metric, find_metric
-from tablewood.models.training import digest
+from tablewood.models.metrics import METRICS, Metric
 
 
 def evaluate(
@@ -41,8 +48,7 @@ def evaluate(
         raise TablewoodError(f"level={level!r:.60} is not allowed. It takes a share between 0 and 1, such as 0.95.")
     X, y, target = take_target(model, X, y, sheet)
     subject = as_subject(model, X)
-    task = "regression" if subject.classes is None else "classification"
-    chosen = find_metric(metric or _default_metric(subject), task)  # type: ignore[arg-type]
+    chosen = choose_metric(subject, metric)
 
     given = predict_labelled(subject, X, y, target, sample_weight)
     sets = _sets(subject, X, y, sample_weight, given)
@@ -64,13 +70,13 @@ def evaluate(
             "Add rows, or choose another metric."
         )
     without = len(y) - len(given.truth)
-    return Evaluation(target, subject.classes, _has_probabilities(subject), sets, frame, float(level), without)
+    return Evaluation(target, subject.classes, has_probabilities(subject), sets, frame, float(level), without)
 
 
 def _sets(subject: Subject, X: Any, y: Any, weights: Any, given: Scored) -> dict[str, Scored]:
     if (out_of_bag := predict_out_of_bag(subject, X, y, weights)) is not None:
         return {TRAINING: given, OUT_OF_BAG: out_of_bag}
-    return {TRAINING if _has_training_targets(subject.model, y) else VALIDATION: given}
+    return {TRAINING if is_training_table(subject, X, y) else VALIDATION: given}
 
 
 def _training_sets(subject: Subject, train: Any, target: str) -> dict[str, Scored]:
@@ -82,33 +88,13 @@ def _training_sets(subject: Subject, train: Any, target: str) -> dict[str, Score
     return {TRAINING: given} | ({} if out_of_bag is None else {OUT_OF_BAG: out_of_bag})
 
 
-def _has_training_targets(model: Any, y: Any) -> bool:
-    """For our models without bags, which have no honest score on their own rows."""
-    record = getattr(model, "record_", None)
-    try:
-        return bool(record and not record.draws and digest(model._read_target(y, "y").values) == record.target_digest)
-    except TablewoodError:
-        return False
-
-
-def _has_probabilities(subject: Subject) -> bool:
-    return subject.classes is not None and (subject.trees is not None or hasattr(subject.model, "predict_proba"))
-
-
-def _default_metric(subject: Subject) -> str | None:
-    if subject.classes is not None and not _has_probabilities(subject):
-        return "accuracy"
-    name = getattr(subject.model, "metric_", None)
-    return name if isinstance(name, str) and name in METRICS else None
-
-
 def _usual_metrics(subject: Subject, chosen: Metric, sets: dict[str, Scored]) -> list[Metric]:
     """The chosen one, then those of its task that mean something here."""
     others = [one for one in METRICS.values() if one.task == chosen.task and one != chosen]
     if subject.classes is None:
         positive = all(rows.truth.min() > 0 and rows.predicted.min() >= 0 for rows in sets.values())
         return [chosen, *(one for one in others if one.name != "rmsle" or positive)]
-    if _has_probabilities(subject):
+    if has_probabilities(subject):
         return [chosen, *others]
     if chosen.name != "accuracy":
         raise TablewoodError(f"{chosen.name} needs probabilities, and this model has no predict_proba. Use accuracy.")

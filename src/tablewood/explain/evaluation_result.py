@@ -65,14 +65,15 @@ class Evaluation(Result):
     def confusion(self) -> np.ndarray:
         """Counts of rows, of shape (actual, predicted), in the order of `classes`."""
         self._require("confusion")
-        truth, predicted, _ = self._scored
-        size = predicted.shape[1]
-        return np.bincount(truth * size + predicted.argmax(axis=1), minlength=size * size).reshape(size, size)
+        rows, size = self._scored, self._scored.predicted.shape[1]
+        return np.bincount(rows.truth * size + rows.labels, minlength=size * size).reshape(size, size)
 
     def roc(self, code: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """The false and the true positive rate at each threshold, for `classes[code]` against the rest."""
         self._require("roc")
-        positive, scores = self._scored.truth == code, self._scored.predicted[:, code]
+        if code not in range(size := self._scored.predicted.shape[1]):
+            raise TablewoodError(f"roc takes a position in .classes, from 0 to {size - 1}, not {code!r:.40}.")
+        positive, scores = self._scored.truth == code, self._scored.predicted[:, int(code)]
         if positive.all() or not positive.any():
             raise TablewoodError("A ROC curve needs rows of the class and rows of the others. Add rows.")
         thresholds = np.append(np.unique(scores), np.inf)[::-1]
@@ -80,9 +81,9 @@ class Evaluation(Result):
         return false, true
 
     def calibration(self) -> pl.DataFrame:
-        """The rows in ten bins of probability: of the second class, or with more classes of the predicted one."""
+        """The rows in ten bins of probability: of the second class, or with more classes of the likeliest one."""
         self._require("calibration")
-        truth, predicted, _ = self._scored
+        truth, predicted = self._scored[:2]
         codes = np.ones_like(truth) if predicted.shape[1] == 2 else predicted.argmax(axis=1)
         chances = predicted[np.arange(len(truth)), codes]
         bins = np.searchsorted(np.linspace(0, 1, _CALIBRATION_BINS + 1)[1:-1], chances)
@@ -128,7 +129,7 @@ class Evaluation(Result):
 
         kind = self._kinds[0] if kind is None else kind
         self._require(kind)
-        truth, predicted, _ = self._scored
+        truth, predicted = self._scored[:2]
         rows = self._rows_in_words
         if self.classes is None:
             return plots.draw_errors(
@@ -137,7 +138,7 @@ class Evaluation(Result):
         if kind == "confusion":
             return plots.draw_confusion(ax, *self._largest_confusion(self.classes), self.target, rows)
         if kind == "calibration":
-            event = f"{self.target} is {self.classes[1]}" if len(self.classes) == 2 else "the predicted class is right"
+            event = f"{self.target} is {self.classes[1]}" if len(self.classes) == 2 else "the likeliest class is right"
             expected, observed, counts = self.calibration().to_numpy().T
             return plots.draw_calibration(ax, expected, observed, counts, event, rows)
         codes = [1] if len(self.classes) == 2 else np.unique(truth).tolist()

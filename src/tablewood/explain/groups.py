@@ -1,5 +1,7 @@
 """Rows grouped by a column: by level, by value where there are few, and otherwise by range."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,7 @@ from tablewood.table.parsing.words import natural_order, spell
 FEW_VALUES = 15
 MOST_GROUPS = 30  # that are printed or drawn
 _RANGES = 10
+_FAR = 3  # times the range of the other values
 
 
 def is_scale(values: pl.Series) -> bool:
@@ -47,6 +50,21 @@ def commonest(frame: pl.DataFrame) -> pl.DataFrame:
 def rarer_note(frame: pl.DataFrame) -> list[str]:
     note = f"These are the {MOST_GROUPS} commonest of {len(frame):,} groups; .to_frame() has all."
     return [note] * (len(frame) > MOST_GROUPS)
+
+
+def rarer_words(frame: pl.DataFrame) -> str:
+    """For the end of a plot's title."""
+    return f"; the {MOST_GROUPS} commonest of {len(frame):,}" * (len(frame) > MOST_GROUPS)
+
+
+def far_ends(values: pl.Series) -> list[Any]:
+    """A lowest or highest value so far from the rest that it would flatten the plot, such as the year 1000."""
+    if not is_scale(values):
+        return []
+    distinct = values.unique().sort()
+    numbers = distinct.to_physical().cast(pl.Float64).to_numpy()
+    reach = _FAR * (numbers[-2] - numbers[1])
+    return [distinct[end] for end, inner in ((0, 1), (-1, -2)) if abs(numbers[end] - numbers[inner]) > reach]
 
 
 def _ranges(values: pl.Series) -> pl.Series:

@@ -8,7 +8,7 @@ from scipy.special import expit, logit, ndtri, stdtrit
 from tablewood.explain.changes.tables import as_outputs
 from tablewood.explain.importance.losses import Losses
 from tablewood.explain.scored import Scored
-from tablewood.models.metrics import Metric
+from tablewood.models.metrics import METRICS, Metric
 
 
 class Estimate(NamedTuple):
@@ -18,9 +18,11 @@ class Estimate(NamedTuple):
 
 
 def score(metric: Metric, rows: Scored) -> float:
-    if rows.weights is None or _is_undefined(metric, rows):
+    if _is_undefined(metric, rows):
+        return np.nan
+    if rows.weights is None and (rows.decided is None or metric.name != "accuracy"):
         return metric(rows.truth, rows.predicted)
-    return _from_loss(metric, float(row_losses(metric, rows).mean()))
+    return _from_loss(metric, float(_row_losses(metric, rows).mean()))
 
 
 def baseline(metric: Metric, learned_from: Scored, rows: Scored) -> float:
@@ -30,32 +32,29 @@ def baseline(metric: Metric, learned_from: Scored, rows: Scored) -> float:
         shares = np.bincount(truth, weights, rows.predicted.shape[1])
         constant = shares / shares.sum()
     elif weights is None:
-        constant = np.asarray(metric.centre(truth))
+        constant = np.asarray(_median(truth) if metric.name == "mae" else metric.centre(truth))
     elif metric.name == "mae":
         constant = np.quantile(truth, 0.5, weights=weights, method="inverted_cdf")
     elif metric.name == "rmsle":
         constant = np.expm1(np.average(np.log1p(truth), weights=weights))
     else:
         constant = np.average(truth, weights=weights)
-    return score(metric, rows._replace(predicted=np.broadcast_to(constant, rows.predicted.shape)))
-
-
-def row_losses(metric: Metric, rows: Scored) -> np.ndarray:
-    return Losses(metric, rows.truth, rows.weights).of(as_outputs(rows.predicted)[:, None])[:, 0]
+    return score(metric, rows._replace(predicted=np.broadcast_to(constant, rows.predicted.shape), decided=None))
 
 
 def estimate(metric: Metric, rows: Scored, level: float) -> Estimate:
     """The interval is for this fitted model's score on endless rows like these, taken to be independent."""
-    value, size = score(metric, rows), len(rows.truth)
-    if np.isnan(value) or size < 2:
-        return Estimate(value, np.nan, np.nan)
+    if (size := len(rows.truth)) < 2 or _is_undefined(metric, rows):
+        return Estimate(score(metric, rows), np.nan, np.nan)
+    losses = _row_losses(metric, rows)
+    loss = float(losses.mean())
+    # The classes' metrics are taken from their own formulas, so that shares of rows come out exact.
+    value = score(metric, rows) if metric.task == "classification" else _from_loss(metric, loss)
     weights: Any = 1.0 if rows.weights is None else rows.weights / rows.weights.mean()
     if metric.name == "accuracy":
         return Estimate(value, *_wilson(value, size / np.mean(weights**2), level))
-    losses = row_losses(metric, rows)
-    loss = float(losses.mean())
     if metric.name == "r2":  # the variance that it divides by is estimated too
-        weights = weights * np.square(rows.truth - np.average(rows.truth, weights=rows.weights))
+        weights = _deviations(rows)
         weights /= weights.mean()
     # Each row's influence on the mean loss, as a share of it, squared.
     losses /= loss or 1
@@ -73,6 +72,29 @@ def estimate(metric: Metric, rows: Scored, level: float) -> Estimate:
     with np.errstate(over="ignore"):  # losses are skewed, and their mean is nearer to normal on a log scale
         ends = sorted(_from_loss(metric, float(end)) for end in loss * np.exp(reach / loss))
     return Estimate(value, *ends)
+
+
+def _row_losses(metric: Metric, rows: Scored) -> np.ndarray:
+    """Weighted, in a new array. For r2, accuracy and auc, their mean is one less the metric."""
+    if metric.name == "accuracy":
+        return (rows.labels != rows.truth) * (1.0 if rows.weights is None else rows.weights / rows.weights.mean())
+    if metric.name == "r2":
+        losses = _row_losses(METRICS["rmse"], rows)
+        return np.divide(losses, _deviations(rows).mean(), out=losses)
+    return Losses(metric, rows.truth, rows.weights).of(as_outputs(rows.predicted)[:, None])[:, 0]
+
+
+def _deviations(rows: Scored) -> np.ndarray:
+    """Squared and weighted, so that their mean is the variance of the truth."""
+    squares = rows.truth - np.average(rows.truth, weights=rows.weights)
+    np.square(squares, out=squares)
+    return squares if rows.weights is None else squares * rows.weights / rows.weights.mean()
+
+
+def _median(values: np.ndarray) -> float:
+    """NumPy selects one element several times faster than the three that its own median asks for."""
+    parted = np.partition(values, middle := len(values) // 2)
+    return parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2
 
 
 def _is_undefined(metric: Metric, rows: Scored) -> bool:

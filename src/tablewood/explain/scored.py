@@ -9,11 +9,15 @@ from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.tables import opened, without_column
 from tablewood.explain.importance.labelled import read_truth
+from tablewood.explain.kinds import counts_rows
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
+from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
+from tablewood.models.metrics import METRICS, Metric, find_metric
 from tablewood.models.own_rows import OwnRows, own_training_rows
 from tablewood.models.trees import TreeModel
+from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import as_frame
@@ -26,12 +30,19 @@ class Scored(NamedTuple):
     truth: np.ndarray  # amounts, or positions in the model's classes
     predicted: np.ndarray  # amounts, or a probability for each class
     weights: np.ndarray | None
+    decided: np.ndarray | None = None  # the classes that the model predicts, where they need not be the likeliest
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The predicted classes, as positions."""
+        return self.predicted.argmax(axis=1) if self.decided is None else self.decided
 
     def take(self, rows: np.ndarray) -> "Scored":
         """The rows of a boolean mask."""
         if rows.all():
             return self
-        return Scored(self.truth[rows], self.predicted[rows], None if self.weights is None else self.weights[rows])
+        weights, decided = (None if part is None else part[rows] for part in (self.weights, self.decided))
+        return Scored(self.truth[rows], self.predicted[rows], weights, decided)
 
     def where_predicted(self) -> "Scored":
         """A row that every tree learned from has no out-of-bag prediction."""
@@ -63,20 +74,66 @@ def take_target(model: Any, X: Any, y: Any, sheet: str | None = None) -> tuple[A
     return X, y, name if isinstance(name, str) and name else "target"
 
 
-def predict_labelled(subject: Subject, X: Any, y: Any, target: str, sample_weight: Any = None) -> Scored:
-    """The rows that have a label and some weight."""
-    predicted, (truth, usable) = subject.predict(X), read_truth(subject, y)
-    if len(truth) != len(predicted):
-        raise TablewoodError(
-            f"There are {count(len(truth), 'label')} for {count(len(predicted), 'row')}; give one each."
-        )
+def has_probabilities(subject: Subject) -> bool:
+    return subject.classes is not None and (subject.trees is not None or hasattr(subject.model, "predict_proba"))
+
+
+def choose_metric(subject: Subject, name: str | None) -> Metric:
+    """By default, the one that the model was validated with."""
+    if subject.classes is not None and not has_probabilities(subject):
+        name = name or "accuracy"
+    elif isinstance(own := getattr(subject.model, "metric_", None), str) and own in METRICS:
+        name = name or own
+    return find_metric(name, "regression" if subject.classes is None else "classification")
+
+
+def read_scorable(
+    subject: Subject, y: Any, n_rows: int, target: str, sample_weight: Any = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """The truth, which rows have a label and some weight, and the weights."""
+    truth, usable = read_truth(subject, y)
+    if len(truth) != n_rows:
+        raise TablewoodError(f"There are {count(len(truth), 'label')} for {count(n_rows, 'row')}; give one each.")
     weights = None if sample_weight is None else read_weights(sample_weight, len(truth))
     if not (usable := usable if weights is None else usable & (weights > 0)).any():
         raise TablewoodError(f"No row to be scored has a value in {target!r}. Give a table with labels.")
-    scored = Scored(truth, predicted, weights).take(usable)
+    return truth, usable, weights
+
+
+def predict_labelled(subject: Subject, X: Any, y: Any, target: str, sample_weight: Any = None) -> Scored:
+    """The rows that have a label and some weight."""
+    predicted = subject.predict(X)
+    truth, usable, weights = read_scorable(subject, y, len(predicted), target, sample_weight)
+    scored = Scored(truth, predicted, weights, _decisions(subject, X)).take(usable)
     if not np.isfinite(scored.predicted).all():
         raise TablewoodError("The model predicts NaN or infinity for some rows, which cannot be scored.")
     return scored
+
+
+def _decisions(subject: Subject, X: Any) -> np.ndarray | None:
+    """A plain classifier may have a threshold of its own, or probabilities that were fitted apart from its labels."""
+    if subject.trees is not None or not has_probabilities(subject):
+        return None
+    matches = np.asarray(subject.model.predict(X)).reshape(-1, 1) == subject.classes
+    return matches.argmax(axis=1) if matches.sum() == len(matches) else None
+
+
+def is_training_table(subject: Subject, X: Any, y: Any) -> bool:
+    """Whether one of our models was fitted on these rows. Where it weighed them, only the targets can tell."""
+    model = subject.model
+    if not isinstance(model, Forest) or (record := model.record_) is None:
+        return False
+    try:
+        with quietly():
+            target = model._read_target(y, "y")
+    except TablewoodError:  # no model was fitted on such a target
+        return False
+    if target.digest() != record.target_digest:
+        return False
+    if counts_rows(model):
+        sizes = model.ensemble_.leaf_weights
+        return np.allclose(np.bincount(model.apply(X)[~np.isnan(target.values)], minlength=len(sizes)), sizes)
+    return record.weighted or not record.draws or predict_out_of_bag(subject, X, y) is not None
 
 
 def predict_out_of_bag(subject: Subject, X: Any, y: Any, sample_weight: Any = None) -> Scored | None:

@@ -9,11 +9,11 @@ import polars as pl
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.tables import opened
-from tablewood.explain.groups import MOST_GROUPS, commonest, group_labels, rarer_note, summarise_groups
+from tablewood.explain.groups import MOST_GROUPS, commonest, group_labels, rarer_note, rarer_words, summarise_groups
+from tablewood.explain.kinds import require_forest
 from tablewood.explain.result import Result
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.wording import count, figure
-from tablewood.models.forest import Forest
 from tablewood.models.trees import spread_of_trees
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_frame
@@ -84,7 +84,9 @@ class GroupConfidence(Result):
 
         shown = self.shown()
         labels = counted(shown["group"], shown["rows"])
-        return draw_ranking(ax, labels, shown["spread"].to_numpy(), self.title(), "spread", width=56)
+        return draw_ranking(
+            ax, labels, shown["spread"].to_numpy(), self.title() + rarer_words(self.frame), "spread", width=56
+        )
 
 
 def confidence(forest: Any, X: Any, by: str | None = None) -> Confidence | GroupConfidence:
@@ -92,10 +94,11 @@ def confidence(forest: Any, X: Any, by: str | None = None) -> Confidence | Group
 
     It takes a random forest: tablewood's, or scikit-learn's.
     """
+    if not isinstance(by, str | None):
+        raise TablewoodError(f"by= takes the name of one column of X, not a {type(by).__name__}.")
     X = opened(forest, X)
     subject = as_subject(forest, X)
-    _require_forest(subject)
-    trees, matrix = subject.require_trees("Confidence"), subject.matrix(X)
+    trees, matrix = require_forest(subject, "Confidence"), subject.matrix(X)
     if not len(matrix):
         raise TablewoodError("The table has no rows. Give the rows to be predicted.")
     predicted = subject.finish(mean_of_leaves(trees, matrix, subject.threads))
@@ -114,16 +117,6 @@ def confidence(forest: Any, X: Any, by: str | None = None) -> Confidence | Group
     if subject.classes is None:
         frame = frame.with_columns(relative=(pl.col("spread") / pl.col(name).abs()).fill_nan(None))
     return GroupConfidence(values.name, result, frame)
-
-
-def _require_forest(subject: Subject) -> None:
-    from sklearn.ensemble._forest import BaseForest
-
-    if not isinstance(subject.model, (Forest, BaseForest)) or subject.require_trees("Confidence").n_trees < 2:
-        raise TablewoodError(
-            f"Confidence is the spread of trees that each predict the target, and this {type(subject.model).__name__} "
-            "does not have two. Give a tablewood forest, or scikit-learn's RandomForest or ExtraTrees."
-        )
 
 
 def _column(subject: Subject, X: Any, name: str) -> pl.Series:

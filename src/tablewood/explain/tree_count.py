@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tablewood.errors import TablewoodError
+from tablewood.engine.predict import find_leaves
+from tablewood.explain.kinds import require_forest
 from tablewood.explain.result import Result
-from tablewood.explain.scored import predict_out_of_bag, take_target
+from tablewood.explain.scored import choose_metric, is_training_table, read_scorable, take_target
 from tablewood.explain.subject import as_subject
 from tablewood.explain.wording import direction
-from tablewood.models.forest import Forest
-from tablewood.models.metrics import find_metric
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,12 +41,14 @@ class ErrorByTrees(Result):
 
 
 def error_by_trees(forest: Any, X: Any, y: Any = None, *, metric: str | None = None) -> ErrorByTrees:
-    """The score of the first tree of a tablewood forest, of the first two, and so on. `y` is as in `evaluate`."""
-    subject = as_subject(forest)
-    if not isinstance(model := subject.model, Forest):
-        raise TablewoodError(f"error_by_trees takes a tablewood forest, not a {type(model).__name__}.")
-    X, y, target = take_target(model, X, y)
-    name = find_metric(metric or model.metric_, model._task).name
-    scores = model.error_by_trees(X, y, name)
-    weighted = model.record_ is not None and model.record_.weighted
-    return ErrorByTrees(target, name, scores, not weighted and predict_out_of_bag(subject, X, y) is not None)
+    """The score of a forest's first tree, of its first two, and so on. `y` and `metric` are as in `evaluate`."""
+    X, y, target = take_target(forest, X, y)
+    subject = as_subject(forest, X)
+    trees, scorer = require_forest(subject, "The score by number of trees"), choose_metric(subject, metric)
+    matrix = subject.matrix(X)
+    truth, usable, _ = read_scorable(subject, y, len(matrix), target)
+    total, scores = np.zeros((usable.sum(), trees.n_outputs)), []
+    for number, leaves in enumerate(find_leaves(trees, matrix[usable], subject.threads).T, 1):
+        total += trees.values_of(leaves)
+        scores.append(scorer(truth[usable], subject.finish(total / number)))
+    return ErrorByTrees(target, scorer.name, np.array(scores), is_training_table(subject, X, y))

@@ -24,7 +24,14 @@ def draw_best_splits(ax: Any, rules: Any, scores: np.ndarray, unsplit: float, me
 
 
 def draw_split_scores(
-    ax: Any, x: np.ndarray, labels: Sequence[str] | None, scores: np.ndarray, unsplit: float, column: str, measure: str
+    ax: Any,
+    x: np.ndarray,
+    labels: Sequence[str] | None,
+    scores: np.ndarray,
+    unsplit: float,
+    title: str,
+    column: str,
+    measure: str,
 ) -> style.Axes:
     ax = style.axes(ax, height=4.2 if labels is None else 5.2)
     ax.step(x, scores, where="post", color=style.BLUE, marker="." if len(x) < 60 else "")
@@ -37,5 +44,5 @@ def draw_split_scores(
         style.plain_numbers(ax.xaxis)
     style.plain_numbers(ax.yaxis)
     across = f"{column} up to" if labels is None else f"{column}: the levels up to here go left"
-    style.label(ax, f"Splitting on {column}; dashed: no split", x=across, y=measure)
+    style.label(ax, title, x=across, y=measure)
     return ax

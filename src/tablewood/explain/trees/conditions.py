@@ -3,7 +3,7 @@
 A condition never holds for a gap unless it ends in "or is missing".
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ import polars as pl
 from tablewood.explain.labelled import features_of
 from tablewood.explain.trees.phrases import least_value, level_words, operand_words, placeholder_words
 from tablewood.table.encoders.derived import DerivedEncoder
-from tablewood.table.encoders.text import GAP, Lookup, TextEncoder
+from tablewood.table.encoders.text import GAP, Lookup
 from tablewood.table.parsing.words import spell
 from tablewood.table.schema import Feature, Schema
 
@@ -48,6 +48,7 @@ class Phrasebook:
     schema: Schema | None
     width: int
     gaps_seen: np.ndarray | None = None  # per feature, whether the rows at hand have a gap
+    unseen: Collection[str] = ()  # columns in which those rows have a level, or a gap, that training never showed
     _conditions: dict[Any, str] = field(default_factory=dict)
 
     @cached_property
@@ -120,10 +121,8 @@ class Phrasebook:
     def _condition(self, turns: Sequence[Turn], most_levels: int | None) -> str:
         feature = turns[0].feature
         encoder, lookup = self._encoders.get(self.features[feature].column), self.lookup(feature)
-        if isinstance(encoder, TextEncoder) and lookup:
-            taken = np.logical_and.reduce([t.takes(_values(lookup, self.features[t.feature].part)) for t in turns])
-            words = level_words(lookup.labels, taken, encoder.is_free_text, most_levels)
-            with_gaps = encoder.had_gaps and taken[lookup.find(encoder.fill) if encoder.fill else GAP]
+        if lookup:
+            words, with_gaps = self._levels(turns, lookup, most_levels)
         else:
             words, with_gaps = self._bounds(turns, encoder), self._takes_gaps(turns, encoder)
         name = self.name(feature)
@@ -134,6 +133,16 @@ class Phrasebook:
         if not words:  # every value does
             return f"{name} is anything" if with_gaps else f"{name} is not missing"
         return words.replace("{}", name, 1) + (" or is missing" if with_gaps else "")
+
+    def _levels(self, turns: Sequence[Turn], lookup: Lookup, most: int | None) -> tuple[str | None, bool]:
+        """The words, and whether a gap passes."""
+        taken, encoder = self._taken(turns, lookup), self._encoders[self.features[turns[0].feature].column]
+        is_open = encoder.name in self.unseen
+        words = level_words(lookup.labels, taken, is_open or encoder.is_free_text, most)
+        return words, (is_open or encoder.had_gaps) and taken[lookup.find(encoder.fill) if encoder.fill else GAP]
+
+    def _taken(self, turns: Sequence[Turn], lookup: Lookup) -> np.ndarray:
+        return np.logical_and.reduce([turn.takes(_values(lookup, self.features[turn.feature].part)) for turn in turns])
 
     def _bounds(self, turns: Sequence[Turn], encoder: Any) -> str | None:
         feature = turns[0].feature

@@ -28,6 +28,11 @@ class Outline:
     firsts: dict[int, int]  # the place in `leaves` of a node's leftmost leaf
 
     @property
+    def n_trees(self) -> int:
+        """Of the whole ensemble."""
+        return len(self.trees.tree_starts) - 1
+
+    @property
     def weights(self) -> np.ndarray:
         return self.trees.leaf_weights[self.first_leaf :][: len(self.leaves)].astype(np.float64)
 

@@ -1,12 +1,14 @@
 """What `best_splits` and `split_scores` return."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
+from tablewood.explain.groups import far_ends
 from tablewood.explain.result import Result
 from tablewood.explain.trees.conditions import Phrasebook, Turn
 from tablewood.explain.wording import count, figure
@@ -51,7 +53,7 @@ class BestSplits(Result):
         return notes + [f"No split was found in {show(self.constant)}."] * bool(self.constant)
 
     def to_frame(self) -> pl.DataFrame:
-        """`rule` selects the left side. `threshold` is its highest value, or null for levels and for moments."""
+        """`rule` selects the left side. `threshold` is its highest value, for a column of numbers; else null."""
         return self._with_rules(None)
 
     def shown(self) -> pl.DataFrame:
@@ -78,11 +80,15 @@ class SplitScores(Result):
     highest: Any  # the column's last value, which leaves nothing on the right
 
     def at(self, threshold: Any) -> float:
-        """The score of the split `column <= threshold`, for a number or a datetime."""
+        """The score of the split `column <= threshold`, for a number, or a moment such as "2011-03-01"."""
         thresholds = self.frame["threshold"]
         if thresholds.dtype == pl.List(pl.String):
             raise TablewoodError(f"{self.column} is split by levels, and has no thresholds. See .to_frame().")
+        if thresholds.dtype.is_temporal():
+            threshold = _as_moment(threshold)
         try:
+            if spell(threshold) is None:
+                raise TypeError
             place = int((thresholds <= threshold).sum()) - 1
         except (pl.exceptions.PolarsError, TypeError, NotImplementedError):
             raise TablewoodError(f"{threshold!r:.60} is not a value like {show(thresholds[:2])}. Give one.") from None
@@ -113,10 +119,24 @@ class SplitScores(Result):
     def plot(self, ax: Any = None) -> Any:
         from tablewood.plots.splits import draw_split_scores
 
-        thresholds, labels = self.frame["threshold"], None
+        frame, labels, hidden = self.frame, None, far_ends(self.frame["threshold"])
+        frame = frame.filter(~pl.col("threshold").is_in(hidden)) if hidden else frame
+        thresholds = frame["threshold"]
         if thresholds.dtype == pl.List(pl.String):
             thresholds, labels = pl.Series(np.arange(len(thresholds))), thresholds.list.join(", ").to_list()
-        scores, scoring = self.frame["score"].to_numpy(), self.scoring
+        title = f"Splitting on {self.column}; dashed: no split"
+        for threshold in hidden:
+            title += f"; not shown: {spell(threshold)}, which scores {figure(self.at(threshold))}"
+        scores, scoring = frame["score"].to_numpy(), self.scoring
         return draw_split_scores(
-            ax, thresholds.to_numpy(), labels, scores, scoring.unsplit, self.column, scoring.measure()
+            ax, thresholds.to_numpy(), labels, scores, scoring.unsplit, title, self.column, scoring.measure()
         )
+
+
+def _as_moment(value: Any) -> Any:
+    """As moments are held: in UTC, without a zone. Anything else is left as it is."""
+    try:
+        moment = datetime.fromisoformat(spell(value) or "")
+    except ValueError:
+        return value
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

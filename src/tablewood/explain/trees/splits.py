@@ -56,11 +56,11 @@ def best_splits(
     turns, records = [], []
     for column, (feature, [score], [under], [over], ([gaps_right], [rows], [left], [right])) in winners.items():
         part, others = words.features[feature].part, scoring.rows - rows
-        threshold = None if words.lookup(feature) or part in ("elapsed", "missing") else words.decode(feature, under)
+        threshold = float(words.decode(feature, under)) if part in ("value", "log") else None
         # A value that went through a logarithm comes back inexactly, so its rule cuts midway.
         cut = np.inf if np.isnan(over) else (under + over) / 2 if part == "log" else under
         turns.append(Turn(feature, float(cut), bool(gaps_right), False))
-        records.append((column, threshold and float(threshold), score, int(rows), left / rows, others, right / others))
+        records.append((column, threshold, score, int(rows), left / rows, others, right / others))
     names = ["column", "threshold", "score", "left_rows", "left_impurity", "right_rows", "right_impurity"]
     types = [pl.String, pl.Float64, pl.Float64, pl.Int64, pl.Float64, pl.Int64, pl.Float64]
     frame = pl.DataFrame(records, schema=dict(zip(names, types, strict=True)), orient="row")

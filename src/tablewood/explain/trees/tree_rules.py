@@ -1,9 +1,10 @@
 """One tree as a rule for each leaf, and as a drawing."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,20 +12,33 @@ import polars as pl
 from tablewood.engine.predict import find_leaves
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import whole_number
+from tablewood.explain.changes.tables import opened
 from tablewood.explain.importance.labelled import read_truth
+from tablewood.explain.kinds import averages_trees, counts_rows
 from tablewood.explain.result import Result
 from tablewood.explain.scored import take_target
-from tablewood.explain.subject import as_subject
+from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.trees.conditions import Phrasebook, Turn
+from tablewood.explain.trees.imported import ImportedPhrasebook
 from tablewood.explain.trees.outline import Outline, outline_tree
 from tablewood.explain.wording import count, figure
+from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.links import Scale, finish
-from tablewood.models.single_tree import SingleTree
 from tablewood.models.trees import TreeModel
+from tablewood.table.encoders.text import TextEncoder
+from tablewood.table.schema import Schema
 
 _LEVELS_PRINTED, _LEVELS_DRAWN = 20, 3
 _POINTS_DRAWN = 400
 _MOST_NODES = 255
+
+
+class _Rows(NamedTuple):
+    """The rows given."""
+
+    matrix: np.ndarray
+    leaves: np.ndarray
+    truth: np.ndarray | None  # amounts or class codes; NaN where a row has none
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,13 +49,15 @@ class Rules(Result):
     target: str
     classes: np.ndarray | None
     scale: Scale
+    is_boosted: bool  # then a leaf predicts nothing, but adds to a sum
     outline: Outline
     words: Phrasebook
-    sizes: np.ndarray  # per leaf
-    unit: str  # of the sizes: "rows", or "weight" where the tree drew or weighed its rows
-    matrix: np.ndarray | None  # these three are of the rows given
-    leaves: np.ndarray | None
-    truth: np.ndarray | None  # amounts or class codes; NaN where there is none
+    sizes: np.ndarray  # per leaf: whole numbers of rows, or weights where the tree drew or weighed its rows
+    data: _Rows | None
+
+    @property
+    def unit(self) -> str:
+        return "rows" if self.sizes.dtype.kind == "i" else "weight"
 
     @property
     def n_leaves(self) -> int:
@@ -51,7 +67,12 @@ class Rules(Result):
         return f"{self.target}: a tree of {self.n_leaves:,} {'leaf' if self.n_leaves == 1 else 'leaves'}"
 
     def notes(self) -> list[str]:
-        notes = ["Rows are counted in the table given; predictions come from training."] * (self.matrix is not None)
+        notes = ["Rows are counted in the table given; predictions come from training."] * (self.data is not None)
+        if self.is_boosted:
+            notes.append(
+                f"The trees add up on the {self.scale} scale{self._class_added_to}. "
+                "Each holds an equal share of the starting value."
+            )
         if self.n_leaves > self.rows_shown:
             notes.append(f"These are the {self.rows_shown} largest leaves; .to_frame() has all.")
         if (self._largest["rule"].str.contains(r'", \.{3} \([\d,]+ more\)')).any():
@@ -59,7 +80,7 @@ class Rules(Result):
         return notes
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each leaf, from left to right. `leaf` is the number that the model's `apply` gives."""
+        """One row for each leaf, from left to right. `leaf` is the number that our `apply` gives."""
         return self._frame(np.arange(self.n_leaves), None)
 
     def shown(self) -> pl.DataFrame:
@@ -78,13 +99,13 @@ class Rules(Result):
             is_open = node.split is not None and len(node.path) < depth
             raw = np.average(self.outline.values(leaves), axis=0, weights=self.outline.weights[leaves])
             size = self.sizes[leaves].sum()
-            lines = [self._verdict(finish(raw[None], self.scale)[0]), count(round(size), "row")]
+            lines = [self._verdict(raw), count(round(size), "row")]
             lines[1] = lines[1] if self.unit == "rows" else f"weight {figure(size)}"
             if not is_open and len(leaves) > 1:
                 lines[1] += f", {len(leaves):,} leaves below"
             condition = self.words.last_condition(node.path, _LEVELS_DRAWN) if node.path else "all rows"
-            cloud = None if self.truth is None else Cloud(*self._cloud(leaves, node.split if is_open else None))
-            boxes.append(Box(len(node.path), condition, lines, cloud))
+            cloud = self._cloud(leaves, node.split if is_open else None)
+            boxes.append(Box(len(node.path), condition, lines, Cloud(*cloud) if cloud else None))
         return draw_tree(ax, boxes, self.title(), self.target, self.classes)
 
     @cached_property
@@ -94,29 +115,41 @@ class Rules(Result):
 
     def _frame(self, places: np.ndarray, most_levels: int | None) -> pl.DataFrame:
         leaves = self.outline.leaves[places]
-        predicted = finish(self.outline.values(leaves), self.scale)
-        columns: dict[str, Any] = {"leaf": leaves, self.unit: self.sizes[leaves], "prediction": predicted}
-        if self.classes is not None:
-            labels = self.classes[predicted.argmax(axis=1)].tolist()
-            columns |= {"prediction": labels, "probability": predicted.max(axis=1)}
         texts = [self.words.rule(self.outline.path_to(leaf), most_levels) for leaf in leaves.tolist()]
-        return pl.DataFrame(columns | {"rule": texts})
+        outcomes = self._outcomes(self.outline.values(leaves))
+        return pl.DataFrame({"leaf": leaves, self.unit: self.sizes[leaves], **outcomes, "rule": texts})
 
-    def _verdict(self, predicted: Any) -> str:
+    def _outcomes(self, raw: np.ndarray) -> dict[str, Any]:
+        if self.is_boosted:  # an ensemble takes the mean of its trees, and a boosted tree has one output
+            return {"adds": raw.sum(axis=1) / self.outline.n_trees}
+        predicted = finish(raw, self.scale)
         if self.classes is None:
-            return f"{self.target} {figure(predicted)}"
-        return f"{self.target} {self.classes[predicted.argmax()]} ({predicted.max():.0%})"
+            return {"prediction": predicted}
+        return {"prediction": self.classes[predicted.argmax(axis=1)].tolist(), "probability": predicted.max(axis=1)}
 
-    def _cloud(self, leaves: np.ndarray, split: Turn | None) -> tuple[Any, ...]:
+    def _verdict(self, raw: np.ndarray) -> str:
+        value, *chance = (column[0] for column in self._outcomes(raw[None]).values())
+        if chance:
+            return f"{self.target} {value} ({chance[0]:.0%})"
+        return f"{'adds' if self.is_boosted else self.target} {figure(value)}"
+
+    @property
+    def _class_added_to(self) -> str:
+        if self.classes is None:
+            return ""
+        trees = self.outline.trees
+        code = 1 if trees.n_outputs == 1 else trees.entry_outputs[self.outline.first_leaf]
+        return f", this one for class {self.classes[code]}"
+
+    def _cloud(self, leaves: np.ndarray, split: Turn | None) -> tuple[Any, ...] | None:
         """Some of a node's rows, with the extremes of the quantity that it splits, which is where mistakes show."""
-        assert self.matrix is not None
-        assert self.leaves is not None
-        assert self.truth is not None
-        rows = np.flatnonzero(np.isin(self.leaves, leaves) & ~np.isnan(self.truth))
+        if self.data is None or (truth := self.data.truth) is None:
+            return None
+        rows = np.flatnonzero(np.isin(self.data.leaves, leaves) & ~np.isnan(truth))
         some = np.random.default_rng(0).permutation(rows)[:_POINTS_DRAWN]
         if split is None:
-            return None, self.truth[some], np.nan, False, ("", "", "")
-        values = self.matrix[:, split.feature]
+            return None, truth[some], np.nan, False, ("", "", "")
+        values = self.data.matrix[:, split.feature]
         finite, ends = rows[np.isfinite(values[rows])], ["", ""]
         if len(finite):
             extremes = finite[[values[finite].argmin(), values[finite].argmax()]]
@@ -124,51 +157,64 @@ class Rules(Result):
             if not self.words.lookup(split.feature):
                 ends = [_brief(self.words.decode(split.feature, float(value))) for value in values[extremes]]
         labels = ends[0], self.words.features[split.feature].column, ends[1]
-        return values[some], self.truth[some], split.threshold, split.gaps_right, labels
+        return values[some], truth[some], split.threshold, split.gaps_right, labels
 
 
 def rules(model: Any, X: Any = None, y: Any = None, *, tree: int | None = None) -> Rules:
-    """A tablewood tree in words: print it, or `.plot()` it.
+    """One tree of any model of trees, in words: print it, or `.plot()` it.
 
     Args:
         X: rows to count in each node, in place of the training rows, which a model does not keep.
         y: their targets, or the name of that column of X. The drawing then shows each node's data.
-        tree: which tree of a forest, from 0.
+        tree: which tree of a forest or a boosted model, from 0.
     """
-    subject = as_subject(model)
-    model, trees = subject.model, subject.trees
-    if not isinstance(model, TreeModel) or trees is None:
-        raise TablewoodError(f"rules takes a tablewood tree, OneR or forest, not a {type(model).__name__}.")
-    index = whole_number("tree", tree or 0, 0)
-    if index >= trees.n_trees or (tree is None and trees.n_trees > 1):
-        raise TablewoodError(f"This model has {count(trees.n_trees, 'tree')}. Choose one with tree=, counting from 0.")
     if X is None and y is not None:
         raise TablewoodError("y was given without X. Give the rows too.")
-    outline = outline_tree(trees, index)
-    target, matrix, leaves, truth, gaps = (
-        subject.target_name or (y if isinstance(y, str) else "y"),
-        None,
-        None,
-        None,
-        None,
-    )
-    if X is None:
-        counted = isinstance(model, SingleTree) and not (model.record_ and model.record_.weighted)
-        counted = counted and getattr(model, "class_weight", None) is None
-        sizes = outline.weights.round().astype(np.int64) if counted else outline.weights
+    X, target = opened(model, X), "y"
+    if y is not None:
+        X, y, target = take_target(model, X, y)
+    subject = as_subject(model, X)
+    trees, index = subject.require_trees("Listing rules"), whole_number("tree", tree or 0, 0)
+    if index >= trees.n_trees or (tree is None and trees.n_trees > 1):
+        raise TablewoodError(f"This model has {count(trees.n_trees, 'tree')}. Choose one with tree=, counting from 0.")
+    outline, data = outline_tree(trees, index), None
+    if X is not None:
+        data = _read_rows(subject, outline, X, y)
+        sizes = np.bincount(data.leaves, minlength=len(outline.leaves))
     else:
-        if y is not None:
-            X, y, _ = take_target(model, X, y)
-            values, known = read_truth(subject, y)
-            truth = np.where(known, values, np.nan)
-        matrix = subject.matrix(X)
-        if truth is not None and len(truth) != len(matrix):
+        sizes = outline.weights.round().astype(np.int64) if counts_rows(subject.model) else outline.weights
+    words, is_boosted = _phrasebook(subject, X, data), not averages_trees(subject.model)
+    target = subject.target_name or target
+    return Rules(target, subject.classes, subject.scale, is_boosted, outline, words, sizes, data)
+
+
+def _read_rows(subject: Subject, outline: Outline, X: Any, y: Any) -> _Rows:
+    matrix, truth = subject.matrix(X), None
+    if y is not None:
+        values, known = read_truth(subject, y)
+        if len(truth := np.where(known, values, np.nan)) != len(matrix):
             raise TablewoodError(f"X has {len(matrix):,} rows, but y has {len(truth):,}. Give one per row.")
-        leaves = find_leaves(outline.trees, matrix, subject.threads)[:, 0] - outline.first_leaf
-        counted, sizes = True, np.bincount(leaves, minlength=len(outline.leaves))
-        gaps = np.isnan(matrix).any(axis=0)
-    words, unit = Phrasebook(model.schema_, trees.n_features, gaps), "rows" if counted else "weight"
-    return Rules(target, subject.classes, subject.scale, outline, words, sizes, unit, matrix, leaves, truth)
+    return _Rows(matrix, find_leaves(outline.trees, matrix, subject.threads)[:, 0] - outline.first_leaf, truth)
+
+
+def _phrasebook(subject: Subject, X: Any, data: _Rows | None) -> Phrasebook:
+    reader, width = subject.reader, len(subject.feature_names)
+    gaps = None if data is None else np.isnan(data.matrix).any(axis=0)
+    if isinstance(subject.model, TreeModel):
+        schema = subject.model.schema_
+        return Phrasebook(schema, width, gaps, () if X is None or schema is None else _unseen(subject, schema, X))
+    assert isinstance(reader, NumericColumns)
+    return ImportedPhrasebook(None, width, gaps if reader.takes_gaps else np.zeros(width, bool), columns=reader)
+
+
+def _unseen(subject: Subject, schema: Schema, X: Any) -> set[str]:
+    """The columns of levels in which X has something that training never showed."""
+    texts = [one for one in schema.encoders if isinstance(one, TextEncoder) and one.lookups]
+    found: Counter[Any] = Counter()
+    for encoder, values in zip(texts, subject.values_of(X, [one.name for one in texts]), strict=True):
+        for value in values.unique():
+            encoder.encode_cell(value, found)
+    return {column for column, _ in found}
 
 
 def _brief(value: Any) -> str:

@@ -1,0 +1,35 @@
+"""What kind of trees a model has: averaged, so that each is a model of the target, or boosted."""
+
+from typing import Any
+
+from sklearn.ensemble._forest import BaseForest
+from sklearn.tree import BaseDecisionTree
+
+from tablewood.engine.ensemble import Ensemble
+from tablewood.errors import TablewoodError
+from tablewood.explain.subject import Subject
+from tablewood.models.forest import Forest
+from tablewood.models.single_tree import SingleTree
+
+
+def averages_trees(model: Any) -> bool:
+    """Looks inside a pipeline or a transformed target."""
+    if hasattr(model, "steps") or hasattr(model, "regressor_"):
+        return averages_trees(model[-1] if hasattr(model, "steps") else model.regressor_)
+    return isinstance(model, (Forest, BaseForest, BaseDecisionTree))
+
+
+def counts_rows(model: Any) -> bool:
+    """Whether the weight of a leaf is the number of training rows in it."""
+    if not isinstance(model, SingleTree) or getattr(model, "class_weight", None) is not None:
+        return False
+    return not (model.record_ and model.record_.weighted)
+
+
+def require_forest(subject: Subject, purpose: str) -> Ensemble:
+    if not averages_trees(subject.model) or (trees := subject.require_trees(purpose)).n_trees < 2:
+        raise TablewoodError(
+            f"{purpose} needs several trees that each predict the target, and this {type(subject.model).__name__} is "
+            "no such forest. Give a tablewood forest, or scikit-learn's RandomForest or ExtraTrees."
+        )
+    return trees
