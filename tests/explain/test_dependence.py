@@ -120,6 +120,13 @@ def test_the_planted_interactions_rank_first():
     assert np.diff(np.log(prices), axis=0)[0] @ [-1, 1] > 0.1
 
 
+def test_the_planted_interaction_is_found_among_all_the_columns():
+    table = tw.demo_table(20_000)
+    forest = tw.ForestRegressor(20, log_target=True, random_state=0).fit(table.drop("price"), table["price"])
+    found = tw.interactions(forest, table, sample=500)
+    assert set(found.pairs[found.share.argmax()]) == set(truths.INTERACTION)
+
+
 def test_interactions_measure_only_what_a_sum_cannot_explain():
     class Formula:
         def predict(self, rows):

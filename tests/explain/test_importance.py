@@ -146,6 +146,15 @@ def test_the_training_table_is_scored_out_of_bag(forest, sales):
     assert not tw.importance(forest, *sales[2:]).out_of_bag
 
 
+@pytest.mark.parametrize("method", ["permutation", "drop"])
+def test_a_row_that_every_tree_misses_does_not_decide_the_ranking(method):
+    labels = (X[:, 0] > 0) ^ (np.arange(len(X)) % 20 == 0)
+    forest = tw.ForestClassifier(30, min_samples_leaf=1, random_state=0).fit(X, labels)
+    found = tw.importance(forest, X, labels, method)
+    assert found.columns[0] == "x0"
+    assert np.abs(found.values[1:]).max() < 0.05
+
+
 def test_rows_without_a_label_are_left_out_and_counted(sales):
     table = sales[0].with_columns(sales[1].clone().scatter(range(0, 2500, 10), None))
     for rows in (table, table.drop_nulls("price")):

@@ -11,6 +11,8 @@ import polars as pl
 from tablewood.table.applying import read_as_fitted
 from tablewood.table.preparation import DateOrder
 from tablewood.table.schema import Schema
+from tablewood.table.sources import as_columns
+from tablewood.table.typed import TypedTable, type_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +38,15 @@ class SchemaColumns:
         return {name: tuple(indices) for name, indices in features.items()}
 
     def values(self, X: Any, names: Sequence[str]) -> list[pl.Series]:
-        """A column that the model never reads need not be in X, and comes back empty."""
+        """A column that the model never reads is typed afresh. It need not be in X, and then comes back empty."""
         readings = {name: reading for name, reading in self.schema.readings.items() if name in names}
         columns, n_rows = read_as_fitted(X, readings, self.names, self.date_order)
-        return [columns[name].to_series() if name in columns else pl.Series(name, [None] * n_rows) for name in names]
+        values = {name: column.to_series() for name, column in columns.items()}
+        if unread := [name for name in names if name not in values]:
+            given: Any = X.frame.to_dict() if isinstance(X, TypedTable) else as_columns(X)
+            if present := {name: given[name] for name in unread if name in given}:
+                values |= type_table(present, problems={}).frame.to_dict()
+        return [values[name] if name in values else pl.Series(name, [None] * n_rows) for name in names]
 
     def encode_column(self, name: str, values: Any) -> np.ndarray:
         cells = values.to_list() if isinstance(values, pl.Series) else list(values)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,12 +19,14 @@ from tablewood.explain.schema_columns import SchemaColumns
 from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.imported.conversion import convert
 from tablewood.models.imported.nodes import NotConvertible
+from tablewood.models.imported.tables import read_plainly, select_columns
 from tablewood.models.links import LINEAR, Scale, finish
 from tablewood.models.settings import thread_count
 from tablewood.models.trees import NotFittedError, TreeModel
 from tablewood.table.names import find_column
-from tablewood.table.sources import as_columns
-from tablewood.table.typed import read_table
+from tablewood.table.parsing.words import show
+from tablewood.table.sources import as_columns, has_no_names
+from tablewood.table.target import match_labels
 
 TREE_MODELS = "tablewood's models and studies, scikit-learn's trees, forests and boosting, LightGBM and XGBoost"
 _CELLS_AT_ONCE = 1 << 24
@@ -54,12 +57,38 @@ class Subject:
         if self.trees is not None:
             parts = [mean_of_leaves(self.trees, matrix, self.threads) for matrix in self.matrices(X)]
             return self.finish(np.concatenate(parts))
-        X = read_table(X) if isinstance(X, (str, os.PathLike)) else X
         if self.classes is None:
-            return _one_amount_per_row(self.model.predict(X))
+            return _one_amount_per_row(self.ask("predict", X))
         if hasattr(self.model, "predict_proba"):
-            return np.asarray(self.model.predict_proba(X), np.float64)
-        return (np.asarray(self.model.predict(X)).reshape(-1, 1) == self.classes).astype(np.float64)
+            return np.asarray(self.ask("predict_proba", X), np.float64)
+        return (np.asarray(self.ask("predict", X)).reshape(-1, 1) == self.classes).astype(np.float64)
+
+    def ask(self, method: str, X: Any) -> Any:
+        """The answer of a plain model's own method."""
+        table = self.own_columns(read_plainly(X) if isinstance(X, (str, os.PathLike)) else X)
+        try:
+            return getattr(self.model, method)(table)
+        except TablewoodError:
+            raise
+        except (ValueError, TypeError, LookupError) as error:
+            raise TablewoodError(
+                f"{type(self.model).__name__}.{method}() fails on this table: {str(error).strip():.400}\n"
+                "Give X with the columns and types that the model was fitted on."
+            ) from error
+
+    def own_columns(self, X: Any) -> Any:
+        """X with only the columns that the model was fitted on, in that order, where both know them by name."""
+        if has_no_names(X):
+            return X
+        if isinstance(self.reader, SchemaColumns):
+            return select_columns(X, self.reader.names, self.reader.schema.columns)
+        if self.reader is not None:
+            return select_columns(X, self.reader.names, self.reader.names) if self.reader.by_name else X
+        names = list(map(str, getattr(self.model, "feature_names_in_", ())))
+        try:
+            return select_columns(X, names, names) if names else X
+        except TablewoodError:  # a pipeline may do without the columns that it drops
+            return X
 
     def require_trees(self, purpose: str) -> Ensemble:
         if self.trees is None:
@@ -116,7 +145,7 @@ class Subject:
         """As `values`, reading X once, for columns given by their exact names."""
         if self.reader is not None:
             return self.reader.values(X, columns)
-        raw = as_columns(read_table(X) if isinstance(X, (str, os.PathLike)) else X)
+        raw = as_columns(read_plainly(X) if isinstance(X, (str, os.PathLike)) else X)
         return [pl.Series(name, raw[name], nan_to_null=True) for name in columns]
 
     def encode_column(self, column: str, values: Any) -> np.ndarray:
@@ -137,8 +166,7 @@ def as_subject(model: Any, X: Any = None) -> Subject:
     """Given X, a model that was fitted without names, or that respells them, takes the names of X's columns."""
     if isinstance(model, Subject):
         return model
-    if not hasattr(model, "predict") and hasattr(model, "scores") and hasattr(model, "model"):
-        model = model.model  # a study
+    model = fitted_model(model)
     _check_usable(model)
     n_jobs = getattr(model, "n_jobs", None)
     threads = thread_count(n_jobs or None if isinstance(n_jobs, int) else None)
@@ -160,6 +188,24 @@ def as_subject(model: Any, X: Any = None) -> Subject:
     if X is not None and isinstance(reader, NumericColumns):
         reader = reader.for_table(X)
     return Subject(model, trees, reader, scale, classes, target_name, threads)
+
+
+def fitted_model(model: Any) -> Any:
+    """The model itself, out of a subject, a study or one of scikit-learn's searches for settings."""
+    if isinstance(model, Subject) or (not hasattr(model, "predict") and hasattr(model, "scores")):
+        return getattr(model, "model", model)
+    is_search = type(model).__module__.startswith("sklearn.model_selection")
+    return getattr(model, "best_estimator_", model) if is_search else model
+
+
+def find_class(label: Any, classes: np.ndarray | None) -> int:
+    """The position of the class that `label=` names, spelled in any way that a target's labels may be."""
+    if classes is None:
+        raise TablewoodError("label= names a class, and this model predicts amounts. Leave it out.")
+    with suppress(TablewoodError):
+        if (position := int(match_labels([label], classes, "label=")[0])) >= 0:
+            return position
+    raise TablewoodError(f"There is no class {label!r}. The classes are {show(np.asarray(classes).tolist(), 20)}.")
 
 
 def _own_scale(classes: np.ndarray | None) -> Scale:

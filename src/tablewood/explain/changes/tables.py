@@ -1,24 +1,26 @@
 """Changing the user's own table. A plain model gets the kind of table, and the types, that it was given."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tablewood.explain.subject import Subject
+from tablewood.explain.subject import Subject, fitted_model
+from tablewood.models.imported.tables import read_plainly
 from tablewood.models.trees import TreeModel
 from tablewood.table.frames import is_pandas
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_columns, as_frame, has_no_names
-from tablewood.table.typed import TypedTable, read_table
+from tablewood.table.typed import TypedTable
 
 
 def opened(model: Any, X: Any) -> Any:
     """X in memory. Our own models type a file's cells as they were fitted; for others it is typed here."""
     if isinstance(X, (str, os.PathLike)):
-        model = model.model if isinstance(model, Subject) or hasattr(model, "scores") else model
-        return as_frame(X) if isinstance(model, TreeModel) and model.schema_ is not None else read_table(X)
+        model = fitted_model(model)
+        return as_frame(X) if isinstance(model, TreeModel) and model.schema_ is not None else read_plainly(X)
     return X.collect() if isinstance(X, pl.LazyFrame) else X
 
 
@@ -32,6 +34,27 @@ def changeable(X: Any) -> Any:
         array = np.asarray(X)
         return np.array(X, object) if array.dtype.kind == "U" and array is not X else array
     return as_frame(X)
+
+
+def name_column(asked: Any, names: Iterable[str]) -> str:
+    """The one of `names` that is meant by a name, or by a position among them."""
+    names = list(names)
+    is_position = isinstance(asked, int | np.integer) and str(asked) not in names and -len(names) <= asked < len(names)
+    return names[asked] if is_position else find_column(asked, names)
+
+
+def is_list(value: Any) -> bool:
+    """Whether several columns are named: by a list, a tuple, an array or a frame's index."""
+    return isinstance(value, (list, tuple, pl.Series)) or getattr(value, "ndim", 0) == 1
+
+
+def declared_levels(X: Any, name: str) -> list[str]:
+    """A column's levels, where its type gives them an order."""
+    if isinstance(X, pl.DataFrame) and isinstance(dtype := X.schema.get(name), pl.Enum):
+        return dtype.categories.to_list()
+    if is_pandas(X) and getattr(dtype := dict(X.dtypes.items()).get(name), "ordered", False):
+        return list(map(str, dtype.categories))  # type: ignore[union-attr]
+    return []
 
 
 def without_column(X: Any, name: str) -> Any:

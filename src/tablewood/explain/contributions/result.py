@@ -9,9 +9,9 @@ import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.explain.result import Result
+from tablewood.explain.subject import find_class
 from tablewood.explain.wording import cell, count, figure
 from tablewood.models.links import Scale, finish
-from tablewood.table.parsing.words import show
 from tablewood.table.sources import as_frame
 
 if TYPE_CHECKING:
@@ -83,18 +83,13 @@ class Contributions(Result):
         The default is the second of two classes; of more, a single row's likeliest, or the one that moves most.
         """
         target = self.target or "the prediction"
+        index = None if label is None else find_class(label, self.classes)
         if self.classes is None:
-            if label is not None:
-                raise TablewoodError(f"label= chooses a class, and this model predicts amounts. Leave {label!r} out.")
             return target, self.baseline, self.values, self.prediction
         labels = self.classes.tolist()
-        if label is None:
+        if index is None:
             sizes = self.prediction[0] if len(self.values) == 1 else np.abs(self.values).sum(axis=(0, 1))
             index = 1 if len(labels) == 2 else int(sizes.argmax())
-        elif label in labels:
-            index = labels.index(label)
-        else:
-            raise TablewoodError(f"There is no class {label!r}. The classes are {show(labels, 20)}.")
         name = f"the {self.scale} of {self.target or 'class'} = {labels[index]}"
         return name, float(self.baseline[index]), self.values[:, :, index], self.prediction[:, index]
 

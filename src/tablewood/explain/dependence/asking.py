@@ -7,14 +7,12 @@ import numpy as np
 
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import generator, sample_rows, whole_number
-from tablewood.explain.changes.tables import opened
+from tablewood.explain.changes.tables import is_list, name_column, opened
 from tablewood.explain.dependence.curve import Dependence
 from tablewood.explain.dependence.labels import Quantity
 from tablewood.explain.dependence.surface import Surface
 from tablewood.explain.dependence.sweeps import Sweeps
-from tablewood.explain.subject import Subject, as_subject
-from tablewood.table.names import find_column
-from tablewood.table.target import match_labels
+from tablewood.explain.subject import Subject, as_subject, find_class
 
 POINTS = {1: 50, 2: 20}  # along each axis, by the number of columns
 PLAIN_ROWS = {1: 2_000, 2: 500}  # for a model that is known only by its predictions
@@ -49,8 +47,10 @@ def dependence(
     size = POINTS[len(names)] if points is None else whole_number("points", points, 2)
     if len(names) == 2 and grid is not None and not (isinstance(grid, Sequence) and len(grid) == 2):
         raise TablewoodError("For a pair of columns, grid= takes a pair of lists. Either may be None.")
-    output = _find_class(subject, label)
-    rows = sample_rows(sweeps.n_rows, PLAIN_ROWS[len(names)] if sample is subject.trees is None else sample, random)
+    is_binary = subject.classes is not None and len(subject.classes) == 2
+    output = find_class(label, subject.classes) if label is not None else 1 if is_binary else None
+    sample = PLAIN_ROWS[len(names)] if sample is None and subject.trees is None else sample
+    rows = sample_rows(sweeps.n_rows, sample, random)
     grids = sweeps.grids(names, size, [grid] if len(names) == 1 else grid or ())
 
     classes = None if subject.classes is None else tuple(np.asarray(subject.classes).tolist())
@@ -66,26 +66,10 @@ def dependence(
 
 
 def _find_columns(column: Any, columns: list[str]) -> list[str]:
-    asked = list(column) if isinstance(column, (list, tuple)) else [column]
-    names = [_find_column(name, columns) for name in asked]
+    names = [name_column(name, columns) for name in (column if is_list(column) else [column])]
     if len(names) not in POINTS or len(set(names)) < len(names):
         raise TablewoodError(f"Dependence takes the name of one column, or a pair of different names; got {column!r}.")
     return names
-
-
-def _find_column(name: Any, columns: list[str]) -> str:
-    is_position = isinstance(name, int | np.integer) and str(name) not in columns and 0 <= name < len(columns)
-    return columns[name] if is_position else find_column(name, columns)
-
-
-def _find_class(subject: Subject, label: Any) -> int | None:
-    if label is None:
-        return 1 if subject.classes is not None and len(subject.classes) == 2 else None
-    if subject.classes is None:
-        raise TablewoodError("label= names a class, and this model predicts amounts. Leave it out.")
-    if (position := int(match_labels([label], subject.classes, "label=")[0])) < 0:
-        raise TablewoodError(f"label={label!r} names no class. Give one of the model's classes, or None.")
-    return position
 
 
 def _for_class(values: np.ndarray, subject: Subject, output: int | None) -> np.ndarray:

@@ -46,17 +46,10 @@ def make_grid(values: pl.Series, size: int, given: Any = None, order: Sequence[s
     """At most `size` points, or the given ones. `order` lists levels in the model's own order."""
     values = values.cast(pl.Float64) if values.dtype.is_decimal() else values
     values = values.fill_nan(None) if values.dtype.is_float() else values
-    if given is None:
-        check_has_values(values)
+    if given is None and values.null_count() == len(values):
+        values = values.cast(pl.String)  # the gap is then the one level
     chosen = None if given is None else _read_points(given, values)
     return _along_scale(values, size, chosen) if _is_scale(values) else _among_levels(values, size, chosen, order)
-
-
-def check_has_values(values: pl.Series) -> None:
-    if values.null_count() == len(values):
-        raise TablewoodError(
-            f"Column {values.name!r} is empty in these rows, or the model does not read it. Choose another column."
-        )
 
 
 def _is_scale(values: pl.Series) -> bool:
@@ -100,8 +93,6 @@ def _quantiles(distinct: np.ndarray, counts: np.ndarray, size: int) -> np.ndarra
 
 
 def _among_levels(values: pl.Series, size: int, points: pl.Series | None, order: Sequence[str]) -> Grid:
-    if isinstance(values.dtype, pl.Enum):
-        order = values.dtype.categories.to_list()
     values = values if values.dtype == pl.Boolean else values.cast(pl.String)
     levels = pl.DataFrame({"level": values}).with_row_index().group_by("level").agg(pl.len(), pl.first("index"))
     if points is None:

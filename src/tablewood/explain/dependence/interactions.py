@@ -17,19 +17,22 @@ from tablewood.explain.changes.sampling import (
     whole_number,
 )
 from tablewood.explain.changes.shuffles import Shuffles, column_units
-from tablewood.explain.changes.tables import opened
+from tablewood.explain.changes.tables import is_list, name_column, opened
+from tablewood.explain.dependence.grid import Grid
 from tablewood.explain.dependence.surface import joint_counts
 from tablewood.explain.dependence.sweeps import Sweeps
 from tablewood.explain.result import Result
 from tablewood.explain.subject import as_subject
 from tablewood.explain.wording import count
 from tablewood.models.links import Scale
-from tablewood.table.names import find_column
 
 if TYPE_CHECKING:
     from tablewood.plots.style import Axes
 
 PLAIN_ROWS = 100  # for a model that is known only by its predictions
+_CHOOSING_ROWS = 300
+
+Pair = tuple[Grid, Grid]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,12 +44,18 @@ class Interactions(Result):
     columns: tuple[str, ...]  # that were paired
     rows: int
     rows_given: int
+    rows_choosing: int  # on which every pair was tried
 
     def title(self) -> str:
         return f"Strongest interactions, in {scale_in_words(self.scale)}"
 
     def notes(self) -> list[str]:
-        return [f"Every pair of {count(len(self.columns), 'column')}, on {rows_used(self.rows, self.rows_given)}."]
+        chosen = f", chosen on {count(self.rows_choosing, 'row')} and" if self.rows_choosing < self.rows else ","
+        return [
+            f"The strongest pairs of {count(len(self.columns), 'column')}{chosen} measured on "
+            f"{rows_used(self.rows, self.rows_given)}.",
+            "A high share marks two columns that matter mainly together.",
+        ]
 
     def to_frame(self) -> pl.DataFrame:
         first, second = ([pair[side] for pair in self.pairs] for side in range(2))
@@ -62,33 +71,47 @@ class Interactions(Result):
 
 
 def interactions(
-    model: Any, X: Any, columns: Any = 12, *, points: int = 12, sample: int | None = None, random_state: Any = 0
+    model: Any,
+    X: Any,
+    columns: Any = 20,
+    *,
+    pairs: int = 12,
+    points: int = 12,
+    sample: int | None = None,
+    random_state: Any = 0,
 ) -> Interactions:
     """Rank the pairs of columns by how much the effect of one depends on the other.
 
     Args:
         columns: the names to pair, or how many to take of those that move the prediction most.
+        pairs: how many to report. A few hundred rows choose them, and they are then measured on all.
         points: the size of each column's grid.
         sample: the most rows to use. Tree models use them all by default, and others use 100.
     """
     X = opened(model, X)
     subject, random, size = as_subject(model, X), generator(random_state), whole_number("points", points, 2)
-    sweeps = Sweeps(subject, X)
-    rows = sample_rows(sweeps.n_rows, PLAIN_ROWS if sample is subject.trees is None else sample, random)
-    if isinstance(columns, (list, tuple)):
-        names = list(dict.fromkeys(find_column(name, sweeps.columns) for name in columns))
+    sweeps, most = Sweeps(subject, X), whole_number("pairs", pairs, 1)
+    rows = sample_rows(sweeps.n_rows, PLAIN_ROWS if sample is None and subject.trees is None else sample, random)
+    if is_list(columns):
+        names = list(dict.fromkeys(name_column(name, sweeps.columns) for name in columns))
         if len(names) < 2:
             raise TablewoodError(f"columns={columns!r} makes no pair. Name two columns or more, or give a number.")
     else:
         names = _most_moving(sweeps, rows, whole_number("columns", columns, 2), random)
-    found = [
-        (_beyond_sum(sweeps.average(pair, rows, raw=True)[0], joint_counts(*pair)), (pair[0].column, pair[1].column))
-        for pair in combinations(sweeps.grids(names, size), 2)
-    ]
-    found.sort(key=lambda item: -item[0][0])
-    strength, share = np.array([measures for measures, _ in found]).reshape(-1, 2).T
-    pairs = tuple(pair for _, pair in found)
-    return Interactions(pairs, strength, share, subject.scale, tuple(names), len(rows), sweeps.n_rows)
+    candidates, tried_on = list(combinations(sweeps.grids(names, size), 2)), len(rows)
+    if len(candidates) > most and len(rows) > _CHOOSING_ROWS:
+        few, tried_on = rows[sample_rows(len(rows), _CHOOSING_ROWS, random)], _CHOOSING_ROWS
+        candidates = [pair for _, _, pair in _ranked(sweeps, candidates, few)[:most]]
+    found = _ranked(sweeps, candidates, rows)[:most]
+    strength, share = np.array([measures[:2] for measures in found]).reshape(-1, 2).T
+    named = tuple((first.column, second.column) for _, _, (first, second) in found)
+    return Interactions(named, strength, share, subject.scale, tuple(names), len(rows), sweeps.n_rows, tried_on)
+
+
+def _ranked(sweeps: Sweeps, pairs: list[Pair], rows: np.ndarray) -> list[tuple[float, float, Pair]]:
+    """Each pair with its strength and share, the strongest first."""
+    found = [(*_beyond_sum(sweeps.average(pair, rows, raw=True)[0], joint_counts(*pair)), pair) for pair in pairs]
+    return sorted(found, key=lambda measures: -measures[0])
 
 
 def _most_moving(sweeps: Sweeps, rows: np.ndarray, most: int, random: np.random.Generator) -> list[str]:

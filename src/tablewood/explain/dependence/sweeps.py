@@ -22,6 +22,7 @@ from tablewood.explain.changes.tables import (
     changeable,
     column_at,
     count_outputs,
+    declared_levels,
     plain_outputs,
     replace_column,
     take_rows,
@@ -49,7 +50,7 @@ class Sweeps:
 
     def __init__(self, subject: Subject, X: Any) -> None:
         self.subject, self.derived = subject, derived_columns(subject)
-        self.X = changeable(X) if subject.trees is None else X
+        self.X = subject.own_columns(changeable(X)) if subject.trees is None else X
         self.matrix = read_features(subject, X)
         self.n_rows = len(self.X if self.matrix is None else self.matrix)
         self.columns = [*subject.columns(self.X), *self.derived]
@@ -66,6 +67,7 @@ class Sweeps:
         encoders = self.subject.reader.schema.encoders if isinstance(self.subject.reader, SchemaColumns) else ()
         orders = {encoder.name: getattr(encoder, "labels", ()) for encoder in encoders}
         pairs = zip(columns, given or [None] * len(columns), strict=True)
+        orders |= {name: levels for name in read if (levels := declared_levels(self.X, name))}
         return [make_grid(values[name], size, points, orders.get(name, ())) for name, points in pairs]
 
     def average(

@@ -10,19 +10,16 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import generator, whole_number
 from tablewood.explain.changes.shuffles import Shuffles, Unit
-from tablewood.explain.changes.tables import opened
-from tablewood.explain.dependence.grid import check_has_values
+from tablewood.explain.changes.tables import changeable, name_column, opened
 from tablewood.explain.importance import credited, dropping, permutation
 from tablewood.explain.importance.labelled import Labelled, choose_labelled, find_own_rows
 from tablewood.explain.importance.losses import Losses
 from tablewood.explain.importance.result import Importance, noise_floor
 from tablewood.explain.importance.tallies import Measured
 from tablewood.explain.importance.units import choose_units
-from tablewood.explain.scored import take_target
+from tablewood.explain.scored import choose_metric, take_target
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.wording import count, figure
-from tablewood.models.metrics import find_metric
-from tablewood.table.names import find_column
 
 PLAIN_ROWS = 10_000  # for a model that is known only by its predictions
 _OPTIONS = {  # that only some methods can honour
@@ -61,20 +58,28 @@ def importance(
         train: for "drop", the pair (X, y) on which to fit again. Without it, X is both learned from and scored.
         sample: the most rows to use. Tree models use them all by default, and others use 10,000.
     """
-    options = {"metric": metric, "parts": parts or None, "levels": levels, "train": train, "sample": sample}
+    options = {
+        "metric": metric,
+        "parts": None if parts is False else parts,
+        "levels": levels,
+        "train": train,
+        "sample": sample,
+    }
     _check_options(method, options | {"sample_weight": sample_weight}, X, groups)
     needs_labels = method in ("permutation", "drop")
     X, y = take_target(model, X, y)[:2] if needs_labels or isinstance(y, str) else (opened(model, X), None)
     subject, random = as_subject(model, X), generator(random_state)
     if not needs_labels:
         subject.require_trees(f'method="{method}"')
+    if subject.trees is None or method == "drop":  # a copy must not learn from other columns, such as the target
+        X = subject.own_columns(changeable(X))
     units = choose_units(subject, X, groups, parts)
     if method == "impurity":
         return _credited(units, method, credited.by_impurity(subject, units), "share of the fall in impurity", None)
     if method == "shap":
         return _credited(units, method, *credited.by_shap(subject, X, units, sample, random))
 
-    sample = PLAIN_ROWS if sample is subject.trees is None else sample
+    sample = PLAIN_ROWS if sample is None and subject.trees is None else sample
     request = _Request(subject, X, y, metric, sample_weight, sample, random)
     if method == "drop":
         return _dropped(request, groups, parts, train)
@@ -87,7 +92,7 @@ def _check_options(method: str, options: dict[str, Any], X: Any, groups: Any) ->
     for name in (name for name, value in options.items() if value is not None and name not in _OPTIONS[method]):
         able = " or ".join(f'"{other}"' for other, names in _OPTIONS.items() if name in names)
         raise TablewoodError(f'{name}= does not go with method="{method}". Leave it out, or choose {able}.')
-    if options["levels"] is not None and (options["parts"] or groups is not None):
+    if options["levels"] is not None and (options["parts"] is not None or groups is not None):
         raise TablewoodError("levels= ranks the levels of one column. Leave out groups= and parts=.")
     if options["train"] is not None and not (
         isinstance(options["train"], (tuple, list)) and len(options["train"]) == 2
@@ -108,11 +113,10 @@ class _Request:
     random: np.random.Generator
 
     def rows(self, subject: Subject, out_of_bag: bool = True) -> tuple[Labelled, Losses]:
-        name = self.metric or getattr(self.subject.model, "metric_", None)
-        metric = find_metric(name, "regression" if subject.classes is None else "classification")
+        metric = choose_metric(self.subject, self.metric)
         own = find_own_rows(subject, self.X, self.y, self.sample_weight) if out_of_bag else None
         labelled = choose_labelled(subject, own, self.X, self.y, self.sample_weight, self.sample, self.random)
-        return labelled, Losses(metric, labelled.truth, labelled.weights)
+        return labelled, Losses(metric, labelled.truth, labelled.weights, labelled.least_probabilities(subject))
 
 
 def _permuted(request: _Request, units: list[Unit], levels: str | None, repeats: int) -> Importance:
@@ -123,9 +127,8 @@ def _permuted(request: _Request, units: list[Unit], levels: str | None, repeats:
     if levels is None:
         measured = permutation.by_unit(shuffles, losses, units)
     else:
-        unit = units[names.index(levels := find_column(levels, names))]
+        unit = units[names.index(levels := name_column(levels, names))]
         values = subject.values(request.X, unit.name)[labelled.positions]
-        check_has_values(values)
         distinct = values.unique().sort(nulls_last=True)
         codes = values.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64).to_numpy()
         names = [f"{levels} = {'missing' if level is None else level}" for level in distinct]
@@ -143,7 +146,7 @@ def _dropped(request: _Request, groups: Any, parts: Any, train: tuple[Any, Any] 
     if labelled.own is not None:
         refit, how = dropping.out_of_bag(subject, labelled, y), "Each forest was grown again on these rows."
     else:
-        refit = dropping.held_out(subject, X, labelled, train and (opened(subject, train[0]), train[1]))
+        refit = dropping.held_out(subject, X, labelled, train and take_target(subject.model, *train)[:2])
         how = "Copies were fitted on train=." if train else f"Copies were cross-validated in {dropping.FOLDS} folds."
     units = choose_units(subject, X, groups, parts)
     measured = dropping.by_dropping(refit, losses, units)

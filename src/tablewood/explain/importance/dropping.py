@@ -40,12 +40,28 @@ def fit_again(model: Any, X: Any, y: Any, weights: np.ndarray | None) -> Any:
             'with scikit-learn\'s fit() and get_params(), or use method="permutation".'
         )
     copy = clone(model)
-    copy.set_params(
-        **{key: 0 for key, value in copy.get_params().items() if key.endswith("random_state") and value is None}
-    )
+    unseeded = [key for key, value in copy.get_params().items() if key.endswith("random_state") and value is None]
+    copy.set_params(**dict.fromkeys(unseeded, 0), **_as_stopped(model))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TablewoodWarning)  # the first fit has given these notices
-        return copy.fit(X, y) if weights is None else copy.fit(X, y, sample_weight=weights)
+        try:
+            return copy.fit(X, y) if weights is None else copy.fit(X, y, sample_weight=weights)
+        except TablewoodError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise TablewoodError(
+                f'method="drop" fits copies of the model, and that fails on these rows: {str(error).strip():.400}\n'
+                'Give train=(X_train, y_train) as the model was fitted on them, or use method="permutation".'
+            ) from error
+
+
+def _as_stopped(model: Any) -> dict[str, Any]:
+    """A copy has no rows to stop early on, so it gets the rounds that LightGBM or XGBoost kept."""
+    rounds = getattr(model, "best_iteration_", 0) or getattr(model, "best_iteration", -1) + 1
+    if not rounds:
+        return {}
+    settings = [key for key in model.get_params() if key.startswith("early_stopping") or key == "n_iter_no_change"]
+    return dict.fromkeys(settings) | {"n_estimators": rounds}
 
 
 def by_dropping(refit: Refit, losses: Losses, units: Sequence[Unit]) -> Measured:
@@ -92,7 +108,8 @@ def held_out(subject: Subject, X: Any, labelled: Labelled, train: tuple[Any, Any
         source, known, weights = scored, truth, labelled.weights
         splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
     else:
-        source, (known, has_label), weights = changeable(train[0]), read_truth(subject, train[1]), None
+        source, weights = subject.own_columns(changeable(train[0])), None
+        known, has_label = read_truth(subject, train[1])
         if len(source) != len(known):
             raise TablewoodError(f"train= has {len(known):,} labels for {len(source):,} rows; give one each.")
         splits = [(np.flatnonzero(has_label), np.arange(len(truth)))]
@@ -102,7 +119,7 @@ def held_out(subject: Subject, X: Any, labelled: Labelled, train: tuple[Any, Any
 
     def refit(unit: Unit | None) -> np.ndarray:
         dropped: tuple[str, ...] = ()
-        if unit is not None:
+        if unit is not None and (unit.features or subject.trees is None):  # X may lack a column that is never read
             if not unit.columns:
                 raise TablewoodError('With method="drop", parts= needs a bagged forest of ours, and no train=.')
             _check_some_left(len(columns) - len(unit.columns), unit)
@@ -111,12 +128,11 @@ def held_out(subject: Subject, X: Any, labelled: Labelled, train: tuple[Any, Any
         for fitted, tested in splits:
             learned, asked = _made_constant([take_rows(source, fitted), take_rows(scored, tested)], dropped, columns)
             copy = fit_again(subject.model, learned, labels[fitted], None if weights is None else weights[fitted])
-            outputs = (
-                np.zeros(1, int) if subject.classes is None else read_truth(subject, copy.classes_)[0]
-            )  # a fold may lack one
+            # A fold may lack a class.
+            outputs = np.zeros(1, int) if subject.classes is None else read_truth(subject, copy.classes_)[0]
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", TablewoodWarning)  # so may it lack a level
-                predictions[np.ix_(tested, outputs)] = as_subject(copy).predict(asked).reshape(len(tested), -1)
+                predictions[np.ix_(tested, outputs)] = as_subject(copy, asked).predict(asked).reshape(len(tested), -1)
         return as_outputs(predictions)
 
     return refit

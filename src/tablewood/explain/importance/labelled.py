@@ -28,6 +28,14 @@ class Labelled:
     usable: int  # before sampling
     given: int
 
+    def least_probabilities(self, subject: Subject) -> np.ndarray | None:
+        """Out of bag, a row has few trees, and all may miss its class. That one log of zero would decide the ranking,
+        so the class gets at least what one more tree would add by predicting its share of the rows.
+        """
+        if self.own is None or subject.classes is None:
+            return None
+        return np.bincount(self.truth)[self.truth] / len(self.truth) / (len(self.own.wanted) + 1)
+
     def describe(self) -> str:
         used = rows_used(len(self.rows), self.usable, "training row" if self.own else "row")
         how = ", each by the trees that did not learn from it (out of bag)" if self.own else ""

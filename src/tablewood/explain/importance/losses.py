@@ -4,7 +4,6 @@ import numpy as np
 
 from tablewood.errors import TablewoodError
 from tablewood.explain.importance.tallies import Measured, measure
-from tablewood.explain.importance.tallies import tally as tally
 from tablewood.models.metrics import Metric, _log1p
 
 _TINY = np.finfo(np.float64).eps
@@ -13,8 +12,11 @@ _TINY = np.finfo(np.float64).eps
 class Losses:
     """The losses of one set of labelled rows. For r2, accuracy and auc, their mean is one less the metric."""
 
-    def __init__(self, metric: Metric, truth: np.ndarray, weights: np.ndarray | None) -> None:
-        self.metric, self.truth = metric, truth
+    def __init__(
+        self, metric: Metric, truth: np.ndarray, weights: np.ndarray | None, least: np.ndarray | None = None
+    ) -> None:
+        """`least` is, for each row, the lowest probability of its own class that the log loss takes as it is."""
+        self.metric, self.truth, self.least = metric, truth, least
         self.weights = None if weights is None else weights / weights.mean()
         if metric.name in ("r2", "auc") and truth.min() == truth.max():
             raise TablewoodError(
@@ -31,14 +33,15 @@ class Losses:
         """Predictions of shape (..., rows, repeats, outputs) give weighted losses of shape (..., rows, repeats)."""
         if not np.isfinite(outputs.sum()):
             raise TablewoodError("The model predicts NaN or infinity for some rows, which cannot be scored.")
-        losses = self._unweighted(outputs, self.truth[part, None])
+        losses = self._unweighted(outputs, part)
         return losses if self.weights is None else losses * self.weights[part, None]
 
     def measure(self, sums: np.ndarray) -> Measured:
         """The worsening of the metric, and its standard error, from `tally` summed over all the rows."""
         return measure(self.metric, len(self.truth), sums)
 
-    def _unweighted(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    def _unweighted(self, outputs: np.ndarray, part: slice) -> np.ndarray:
+        truth = self.truth[part, None]
         name, first, is_one = self.metric.name, outputs[..., 0], outputs.shape[-1] == 1
         if name == "auc":
             by_repeat = np.moveaxis(outputs, -2, -3)
@@ -48,7 +51,8 @@ class Losses:
             return ((first > 0.5 if is_one else outputs.argmax(axis=-1)) != truth).astype(np.float64)
         if name == "log_loss":
             given = np.abs(first - (1.0 - truth)) if is_one else _of_true_class(outputs, truth)
-            return np.negative(np.log(given.clip(_TINY, 1 - _TINY, out=given), out=given), out=given)
+            least = _TINY if self.least is None else self.least[part, None]
+            return np.negative(np.log(given.clip(least, 1 - _TINY, out=given), out=given), out=given)
         misses = _log1p(first, "predictions") - _log1p(truth, "target") if name == "rmsle" else first - truth
         return np.abs(misses) if name == "mae" else np.square(misses, out=misses) / self._unit
 

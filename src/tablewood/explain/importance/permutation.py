@@ -19,7 +19,8 @@ def narrowed(shuffles: Shuffles, losses: Losses) -> tuple[Shuffles, Losses]:
     is_forest = shuffles.matrix is not None and shuffles.subject.is_linear
     if not is_forest or losses.metric.name != "log_loss" or shuffles.n_outputs == 1:
         return shuffles, losses
-    return replace(shuffles, only=losses.truth), Losses(losses.metric, np.ones_like(losses.truth), losses.weights)
+    ones = np.ones_like(losses.truth)
+    return replace(shuffles, only=losses.truth), Losses(losses.metric, ones, losses.weights, losses.least)
 
 
 def by_unit(shuffles: Shuffles, losses: Losses, units: Sequence[Unit]) -> Measured:

@@ -6,9 +6,9 @@ from typing import Any
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.formulas import derived_columns
 from tablewood.explain.changes.shuffles import Unit, column_units
+from tablewood.explain.changes.tables import is_list, name_column
 from tablewood.explain.schema_columns import SchemaColumns
 from tablewood.explain.subject import Subject
-from tablewood.table.names import find_column
 
 
 def choose_units(subject: Subject, X: Any, groups: Any, parts: Any) -> list[Unit]:
@@ -25,20 +25,20 @@ def choose_units(subject: Subject, X: Any, groups: Any, parts: Any) -> list[Unit
 
 
 def _read_groups(groups: Any) -> dict[str, Any]:
-    is_list = isinstance(groups, (list, tuple))
-    lists = groups if is_list else groups.values() if isinstance(groups, Mapping) else [None]
-    if groups is not None and not all(isinstance(members, (list, tuple)) and members for members in lists):
+    are_unnamed = isinstance(groups, (list, tuple))
+    lists: Any = groups if are_unnamed else groups.values() if isinstance(groups, Mapping) else [None]
+    if groups is not None and not all(is_list(members) and len(members) for members in lists):
         raise TablewoodError(
             f"groups={groups!r:.60} is not allowed. It takes a dict from each group's name to a list of columns, "
             "or a list of such lists."
         )
-    if is_list:
+    if are_unnamed:
         return {" + ".join(map(str, members)): members for members in groups}
     return {str(name): members for name, members in (groups or {}).items()}
 
 
 def _group(name: str, members: Any, units: dict[str, Unit]) -> Unit:
-    columns = tuple(dict.fromkeys(find_column(member, units) for member in members))
+    columns = tuple(dict.fromkeys(name_column(member, units) for member in members))
     return Unit(name, columns, tuple(sorted({feature for column in columns for feature in units[column].features})))
 
 
@@ -55,7 +55,7 @@ def _open(subject: Subject, parts: Any, columns: list[str]) -> tuple[set[str], l
     if parts is True:
         opened = {*derived, *(encoder.name for encoder in schema.encoders if encoder.reading.kind == "date")}
     else:
-        names = parts if isinstance(parts, (list, tuple)) else [parts]
-        opened = {find_column(name, [*columns, *derived]) for name in names}
+        names = parts if is_list(parts) else [parts]
+        opened = {name_column(name, [*columns, *derived]) for name in names}
     pieces = [Unit(one.name, (), (index,)) for index, one in enumerate(schema.features) if one.column in opened]
     return {column for column in opened if any(one.column == column for one in schema.features)}, pieces
