@@ -71,6 +71,11 @@ def inlined(function: Function) -> Function:
     return routine(function, forceinline=True)
 
 
+def pasted(function: Function) -> Function:
+    """For a thin layer with one caller. Each compiled layer optimises all that lies below it again, taking seconds."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 class _CompileNotice(event.Listener):
     """Explains the wait, once. Numba sends the event only when its cache has no answer."""
 

@@ -9,7 +9,7 @@ from tablewood.engine.grow.node import NO_RANK, Cut, Rules, Sample, no_cut
 from tablewood.engine.grow.sampled import search_window
 from tablewood.engine.grow.tile import Tile
 from tablewood.engine.grow.window import Window, fill_window
-from tablewood.engine.jit import at, inlined, int64, routine
+from tablewood.engine.jit import at, inlined, int64, pasted, routine
 from tablewood.engine.lanes import CHOSEN_FIRST, bits, count_bits, first_bit, load8, permute, splat8, store
 from tablewood.engine.ranks import Ranks, read_column
 
@@ -27,7 +27,7 @@ def _goes_left(key: int, cut: Cut) -> bool:
     return (key <= cut.under) & ((key != 0) | (not cut.gaps_right))
 
 
-@routine
+@pasted
 def _refine(ranks: Ranks, sample: Sample, sorter: Sorter, rows: np.ndarray, cut: Cut, low: int, high: int) -> Cut:
     """The best cut among just those of the node's rows whose ranks run from `low` to `high`."""
     count = 0
@@ -89,7 +89,7 @@ def _partition(sample: Sample, rows: np.ndarray, cut: Cut) -> tuple[int, bool]:
     return left, gaps != 0
 
 
-@inlined
+@pasted
 def _search_sample(ranks: Ranks, rules: Rules, sample: Sample, scratch: Scratch, rows: np.ndarray) -> tuple[Cut, bool]:
     """A cut that suits all the node's rows, or else whether it is certain that there is none."""
     extent = fill_window(scratch.window, sample, rows, ranks, rules.n_outputs)
@@ -105,7 +105,7 @@ def _search_sample(ranks: Ranks, rules: Rules, sample: Sample, scratch: Scratch,
         least = min(least + 1 + least // 4, rules.min_leaf)  # the window's share of a leaf proved too few
 
 
-@inlined
+@pasted
 def divide(ranks: Ranks, rules: Rules, sample: Sample, scratch: Scratch, rows: np.ndarray) -> tuple[Cut, int]:
     """Partition a node's rows by the best cut found. Returns it, and how many rows went left: 0 if there is no cut.
 
