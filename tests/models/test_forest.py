@@ -165,6 +165,7 @@ def test_where_levels_do_matter_the_out_of_bag_score_is_not_above_that_of_new_ro
     assert 0.35 < forest.oob_score_ < forest.score(table[20_000:], y[20_000:]) + 0.02
 
 
+@pytest.mark.filterwarnings("ignore:Cells with a level")
 @pytest.mark.parametrize("noise_columns", [0, 5])
 def test_a_tree_cannot_read_a_rows_label_from_the_mean_of_its_levels_other_rows(noise_columns):
     rng = np.random.default_rng(0)

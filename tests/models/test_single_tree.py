@@ -9,7 +9,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
 ESTIMATORS = [tw.TreeRegressor(), tw.TreeClassifier(), tw.OneRRegressor(), tw.OneRClassifier()]
 EXPECTED = {
     "check_class_weight_classifiers": "scikit-learn's trees pass by min_weight_fraction_leaf",
-    "check_sample_weight_equivalence_on_dense_data": "repeating a row changes which of two tied columns wins",
 }
 
 

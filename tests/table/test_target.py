@@ -21,6 +21,7 @@ def test_labels_come_back_as_given(form, labels):
     assert [(type(label), label) for label in classes[codes].tolist()] == [(type(label), label) for label in labels]
 
 
+@pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
 @pytest.mark.parametrize("form", FORMS)
 def test_rows_without_a_target_are_marked(form):
     classes, codes = read_labels(form([" Yes", "yes", "yes", None, "no", "NA"]), "y")
@@ -60,3 +61,7 @@ def test_merged_spellings_and_words_read_as_no_label_are_named():
         read_labels(["EU", "EU", "eu", "NA", "AS"], "region")
     assert "'eu' as 'EU'" in str(notices[0].message)
     assert "'NA' is read as no label" in str(notices[1].message)
+
+
+def test_another_librarys_classes_are_matched_as_they_stand():
+    assert match_labels(["a", "A", "NA", None, " b"], ["A", "NA", "a", "b"], "y").tolist() == [2, 0, 1, -1, 3]

@@ -11,16 +11,16 @@ from scipy.spatial.distance import squareform
 
 from tablewood.diagnose.redundancy_result import Redundancy, Trials
 from tablewood.diagnose.similarity import rank_correlations
-from tablewood.engine.bags import bagging, out_of_bag
-from tablewood.engine.grow.forest import grow_forest
+from tablewood.engine.bags import bagging, ever_out, out_of_bag
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import sample_rows, whole_number
-from tablewood.explain.importance.losses import Losses
-from tablewood.explain.importance.tallies import tally
 from tablewood.explain.labelled import Labelled, features_of, infer_task, read_labelled, separate_target
+from tablewood.explain.losses import Losses
+from tablewood.explain.tallies import tally
 from tablewood.models.metrics import Metric, find_metric
-from tablewood.models.settings import Settings, settle, thread_count, tree_seeds
+from tablewood.models.settings import settle, thread_count, tree_seeds
+from tablewood.models.training import Training
 from tablewood.table.preparation import Preparation
 
 
@@ -86,25 +86,21 @@ class _Refits:
     def __init__(
         self, labelled: Labelled, metric: Metric, matrix: np.ndarray, sources: list[str], sample: int | None
     ) -> None:
-        forest, self.available = labelled.forest, len(matrix)
-        self._settings, self._n_classes = forest._settings(), labelled.training.n_classes
-        self._sources, self._logs, self._threads = (
-            np.array(sources),
-            metric.name == "rmsle",
-            thread_count(forest.n_jobs),
-        )
-        trees = self._settle(matrix).trees
-        self._seeds = tree_seeds(forest.random_state, trees)
+        self._forest, self.available = labelled.forest, len(matrix)
+        self._sources, self._threads = np.array(sources), thread_count(self._forest.n_jobs)
+        self._logs, n_classes = metric.name == "rmsle", labelled.training.n_classes
+        settings, width = self._forest._settings(), matrix.shape[1]
+        self._seeds = tree_seeds(self._forest.random_state, settle(settings, len(matrix), width, n_classes).trees)
         rows = sample_rows(len(matrix), sample, np.random.default_rng(self._seeds[0]))
         self._matrix = matrix if len(rows) == len(matrix) else np.asfortranarray(matrix[rows])
-        self._target = labelled.training.values[rows]
-        self._plan = bagging(len(rows), self._settle(self._matrix).draws, None)
+        self._training = Training(rows, self._matrix, labelled.training.values[rows], n_classes, None)
+        self._plan = bagging(len(rows), settle(settings, len(rows), width, n_classes).draws, None)
         self._wanted = out_of_bag(self._plan, self._seeds, self._threads)
-        self._scored = np.unpackbits(np.bitwise_or.reduce(self._wanted), count=len(rows), bitorder="little") > 0
-        truth = self._target[self._scored]
+        self._scored = ever_out(self._wanted, len(rows))
+        truth = self._training.values[self._scored]
         if len(truth) < 2:
             raise TablewoodError("Too few rows are left out of the trees' bags to score them. Give more rows.")
-        truth = truth.astype(np.intp) if self._n_classes else np.expm1(truth) if self._logs else truth
+        truth = truth.astype(np.intp) if n_classes else np.expm1(truth) if self._logs else truth
         self.losses, self.rows = Losses(metric, truth, None), len(rows)
         self._base = self._row_losses(())
         self.score = self.losses.measure(tally(self._base, self._base[None])).score
@@ -114,13 +110,9 @@ class _Refits:
         worse, errors, _ = self.losses.measure(tally(self._base, self._row_losses(columns)[None]))
         return float(-worse[0] if self.losses.metric.higher_is_better else worse[0]), float(errors[0])
 
-    def _settle(self, matrix: np.ndarray) -> Settings:
-        return settle(self._settings, len(matrix), matrix.shape[1], self._n_classes)
-
     def _row_losses(self, dropped: Sequence[str]) -> np.ndarray:
         matrix = self._matrix[:, ~np.isin(self._sources, dropped)]
-        rules = self._settle(matrix).rules
-        trees = grow_forest(matrix, self._target, rules, self._plan, self._seeds, self._threads)
+        trees = self._forest._grow_like(matrix, self._training, self._plan, self._seeds)
         outputs = mean_of_leaves(trees, matrix, self._threads, self._wanted)[self._scored]
         return self.losses.of((np.expm1(outputs) if self._logs else outputs)[:, None])
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtri, stdtrit
 
 from tablewood.explain.changes.tables import as_outputs
-from tablewood.explain.importance.losses import Losses
+from tablewood.explain.losses import Losses
 from tablewood.explain.scored import Scored
 from tablewood.models.metrics import METRICS, Metric
 

@@ -16,7 +16,7 @@ from tablewood.models.inputs import target_name, training_rows
 from tablewood.models.metrics import Task
 from tablewood.models.regressor import ForestRegressor
 from tablewood.models.training import Target, Training
-from tablewood.table.preparation import Preparation
+from tablewood.table.preparation import Preparation, as_preparation
 from tablewood.table.schema import Feature, Schema
 from tablewood.table.target import read_labels, read_numbers
 from tablewood.table.typed import TypedTable, type_table
@@ -46,11 +46,9 @@ def features_of(schema: Schema | None, width: int) -> tuple[Feature, ...]:
 
 def separate_target(X: Any, y: Any, preparation: Preparation | None) -> tuple[Any, Any]:
     """Where y names a column of X, take it out."""
-    if not isinstance(preparation, Preparation | None):
-        raise TablewoodError(f"preparation= takes a tablewood.Preparation, not {preparation!r:.60}.")
     if not isinstance(y, str):
         return X, y
-    table = training_rows(X, preparation or Preparation())
+    table = training_rows(X, as_preparation(preparation))
     table = table if isinstance(table, TypedTable) else type_table(table)
     return table.drop(y), table.target(y)
 

@@ -8,19 +8,19 @@ import polars as pl
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.tables import opened, without_column
-from tablewood.explain.importance.labelled import read_truth
 from tablewood.explain.kinds import counts_rows
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
 from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
 from tablewood.models.metrics import METRICS, Metric, find_metric
-from tablewood.models.own_rows import OwnRows, own_training_rows
+from tablewood.models.own_rows import own_training_rows
 from tablewood.models.trees import TreeModel
 from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import as_frame
+from tablewood.table.target import match_labels, read_numbers
 from tablewood.table.typed import read_table, type_table
 
 
@@ -47,6 +47,17 @@ class Scored(NamedTuple):
     def where_predicted(self) -> "Scored":
         """A row that every tree learned from has no out-of-bag prediction."""
         return self.take(~np.isnan(self.predicted.reshape(len(self.truth), -1)).any(axis=1))
+
+
+def read_truth(subject: Subject, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Numbers or class codes, and which rows have one."""
+    name = subject.target_name or "y"
+    if subject.classes is not None:
+        codes = match_labels(y, subject.classes, name)
+        return codes, codes >= 0
+    if np.isinf(numbers := read_numbers(y, name)).any():
+        raise TablewoodError("The target has infinite values, which no metric can score. Correct or empty them.")
+    return numbers, ~np.isnan(numbers)
 
 
 def read_target(frame: pl.DataFrame, name: str, kind: str | None = None) -> pl.Series:
@@ -114,7 +125,7 @@ def _decisions(subject: Subject, X: Any) -> np.ndarray | None:
     """A plain classifier may have a threshold of its own, or probabilities that were fitted apart from its labels."""
     if subject.trees is not None or not has_probabilities(subject):
         return None
-    matches = np.asarray(subject.model.predict(X)).reshape(-1, 1) == subject.classes
+    matches = np.asarray(subject.ask("predict", X)).reshape(-1, 1) == subject.classes
     return matches.argmax(axis=1) if matches.sum() == len(matches) else None
 
 
@@ -138,16 +149,9 @@ def is_training_table(subject: Subject, X: Any, y: Any) -> bool:
 
 def predict_out_of_bag(subject: Subject, X: Any, y: Any, sample_weight: Any = None) -> Scored | None:
     """None unless the model is our bagged forest, and these are its training rows."""
-    if not isinstance(subject.model, TreeModel):
+    if (own := own_training_rows(subject.model, X, y, sample_weight)) is None:
         return None
-    truth, labelled = read_truth(subject, y)
-    own: OwnRows | None = own_training_rows(subject.model, X, y, sample_weight)
-    if own is None and sample_weight is None and not labelled.all():  # tw.fit passes on only the labelled rows
-        truth = truth[labelled]
-        labels = truth if subject.classes is None else subject.classes[truth]
-        own = own_training_rows(subject.model, as_frame(X).filter(labelled), labels)
-    if own is None:
-        return None
+    truth = read_truth(subject, y)[0]
     weights = None if sample_weight is None else read_weights(sample_weight, len(truth))[own.used]
     raw = mean_of_leaves(subject.model.ensemble_, own.matrix, subject.threads, own.wanted)
     scored = Scored(truth[own.used], subject.finish(raw), weights).where_predicted()

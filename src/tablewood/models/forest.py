@@ -96,6 +96,11 @@ class Forest(TreeModel):
             self._keep_out_of_bag(target, self._finish(held_out), ~np.isnan(held_out[:, 0]))
         return self
 
+    def _grow_like(self, matrix: np.ndarray, training: Training, plan: Bagging, seeds: np.ndarray) -> Ensemble:
+        """Trees with this forest's settings on another matrix of the training rows, such as one of fewer columns."""
+        rules = settle(self._settings(), len(matrix), matrix.shape[1], training.n_classes).rules
+        return grow_forest(matrix, training.values, rules, plan, seeds, thread_count(self.n_jobs))
+
     def _read_training(self, X: Any, y: Any, sample_weight: Any, name: str) -> tuple[Target, Training]:
         rows = training_rows(X, as_preparation(self.preparation, self.kinds, self.date_order))
         target = self._read_target(y, name)

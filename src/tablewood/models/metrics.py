@@ -16,7 +16,7 @@ def rmse(truth: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def rmsle(truth: np.ndarray, predicted: np.ndarray) -> float:
-    return rmse(_log1p(truth, "target"), _log1p(predicted, "predictions"))
+    return rmse(checked_log1p(truth, "target"), checked_log1p(predicted, "predictions"))
 
 
 def mae(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -57,7 +57,7 @@ def _area(positive: np.ndarray, score: np.ndarray) -> float:
     return float(twice / (2 * len(negatives) * len(positives)))
 
 
-def _log1p(values: np.ndarray, what: str) -> np.ndarray:
+def checked_log1p(values: np.ndarray, what: str) -> np.ndarray:
     negative = values[values < 0]
     if len(negative):
         raise TablewoodError(
@@ -68,7 +68,7 @@ def _log1p(values: np.ndarray, what: str) -> np.ndarray:
 
 
 def _mean_of_logs(truth: np.ndarray) -> float:
-    return np.expm1(_log1p(truth, "target").mean())
+    return np.expm1(checked_log1p(truth, "target").mean())
 
 
 @dataclass(frozen=True)

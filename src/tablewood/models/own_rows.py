@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tablewood.engine.bags import bagging, out_of_bag
+from tablewood.engine.bags import Bagging, bagging, out_of_bag
 from tablewood.errors import TablewoodError
 from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
 from tablewood.models.settings import thread_count
-from tablewood.models.training import Record, Target, choose_rows
+from tablewood.models.training import Record, Target, Training, choose_rows
 from tablewood.notices import quietly
 from tablewood.table.applying import read_as_fitted
 from tablewood.table.typed import TypedTable
@@ -20,7 +20,8 @@ class OwnRows(NamedTuple):
     used: np.ndarray  # the positions in X of the rows that were learned from
     matrix: np.ndarray  # those rows as the trees saw them: no feature of a row depends on its own target
     wanted: np.ndarray  # the out-of-bag bits that `mean_of_leaves` takes
-    weights: np.ndarray | None
+    training: Training
+    plan: Bagging
 
 
 def own_training_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> OwnRows | None:
@@ -62,4 +63,4 @@ def _rebuild(forest: Forest, record: Record, X: Any, target: Target, sample_weig
         return None
     plan = bagging(len(matrix), record.draws, training.weights)
     wanted = out_of_bag(plan, forest.tree_seeds_, thread_count(forest.n_jobs))
-    return OwnRows(np.arange(len(rows))[training.used], matrix, wanted, training.weights)
+    return OwnRows(np.arange(len(rows))[training.used], matrix, wanted, training, plan)

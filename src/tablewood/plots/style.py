@@ -1,5 +1,6 @@
 """The one style of every plot. It is set on each axes, so the user's rcParams stay as they are."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -51,7 +52,12 @@ def short(text: object, width: int = 36) -> str:
     line = " ".join(str(text).split())
     if len(line) > width:
         tail = (width - 1) // 2
-        line = f"{line[: width - 1 - tail]}…{line[len(line) - tail :]}"
+        head_end, tail_start = width - 1 - tail, len(line) - tail
+        # Half a number would read as another number.
+        numbers = [found.span() for found in re.finditer(r"\d[\d.,]{1,10}", line)]
+        head_end = next((start for start, end in numbers if start < head_end < end), head_end)
+        tail_start = next((start for start, end in numbers if start < tail_start < end), tail_start)
+        line = f"{line[:head_end]}…{line[tail_start:]}" if head_end < tail_start else line
     return literal(line)
 
 

@@ -1,5 +1,6 @@
 """The column to predict, as numbers or as classes. NumPy arrays and lists never touch Polars here."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -72,11 +73,18 @@ def match_labels(values: Any, classes: Any, name: str) -> np.ndarray:
     """Each row's position among a model's classes; -1 where it has no target."""
     distinct, codes = _distinct(_as_array(values, name), name)
     known = np.asarray(classes).tolist()
-    exact = {_label_key(label): position for position, label in enumerate(known)} | {None: -1}
-    meanings = [_meaning(key) for key in exact if key is not None]
-    alike = {meaning: position for position, meaning in enumerate(meanings) if meanings.count(meaning) == 1}
-    keys = list(map(_label_key, distinct))
-    positions = [exact[key] if key in exact else alike.get(_meaning(key or "")) for key in keys]
+    keys = list(map(_label_key, known))
+    # Another library's model may tell "a" from "A", or have a class "NA", so a label as it stands comes first.
+    as_given, by_key = _sole_positions(known), _sole_positions(keys) | {None: -1}
+    by_meaning = _sole_positions([key and _meaning(key) for key in keys])
+
+    def position_of(label: Any) -> int | None:
+        if isinstance(label, str) and label in as_given:
+            return as_given[label]
+        key = _label_key(label)
+        return by_key[key] if key in by_key else by_meaning.get(_meaning(key or ""))
+
+    positions = list(map(position_of, distinct))
     if None in positions:
         unknown = [label for label, position in zip(distinct, positions, strict=True) if position is None]
         unknown = [label.strip() if isinstance(label, str) else label for label in unknown]
@@ -85,6 +93,12 @@ def match_labels(values: Any, classes: Any, name: str) -> np.ndarray:
             f"{show(known, 10)}. Spell them as in training, or leave out those rows."
         )
     return np.array(positions, dtype=np.intp)[codes]
+
+
+def _sole_positions(items: list[Any]) -> dict[Any, int]:
+    """Where each item stands, leaving out those that stand twice."""
+    counts = Counter(items)
+    return {item: position for position, item in enumerate(items) if counts[item] == 1}
 
 
 def _label_key(label: Any) -> str | None:

@@ -12,14 +12,15 @@ from tablewood.explain.changes.sampling import generator, whole_number
 from tablewood.explain.changes.shuffles import Shuffles, Unit
 from tablewood.explain.changes.tables import changeable, name_column, opened
 from tablewood.explain.importance import credited, dropping, permutation
-from tablewood.explain.importance.labelled import Labelled, choose_labelled, find_own_rows
-from tablewood.explain.importance.losses import Losses
+from tablewood.explain.importance.labelled import ScoredRows, choose_labelled
 from tablewood.explain.importance.result import Importance, noise_floor
-from tablewood.explain.importance.tallies import Measured
 from tablewood.explain.importance.units import choose_units
+from tablewood.explain.losses import Losses
 from tablewood.explain.scored import choose_metric, take_target
 from tablewood.explain.subject import Subject, as_subject
+from tablewood.explain.tallies import Measured
 from tablewood.explain.wording import count, figure
+from tablewood.models.own_rows import own_training_rows
 
 PLAIN_ROWS = 10_000  # for a model that is known only by its predictions
 _OPTIONS = {  # that only some methods can honour
@@ -112,9 +113,9 @@ class _Request:
     sample: int | None
     random: np.random.Generator
 
-    def rows(self, subject: Subject, out_of_bag: bool = True) -> tuple[Labelled, Losses]:
+    def rows(self, subject: Subject, out_of_bag: bool = True) -> tuple[ScoredRows, Losses]:
         metric = choose_metric(self.subject, self.metric)
-        own = find_own_rows(subject, self.X, self.y, self.sample_weight) if out_of_bag else None
+        own = own_training_rows(subject.model, self.X, self.y, self.sample_weight) if out_of_bag else None
         labelled = choose_labelled(subject, own, self.X, self.y, self.sample_weight, self.sample, self.random)
         return labelled, Losses(metric, labelled.truth, labelled.weights, labelled.least_probabilities(subject))
 
@@ -144,7 +145,7 @@ def _dropped(request: _Request, groups: Any, parts: Any, train: tuple[Any, Any] 
         subject = as_subject(dropping.fit_again(subject.model, X, y, request.sample_weight), X)
         labelled, losses = request.rows(subject)
     if labelled.own is not None:
-        refit, how = dropping.out_of_bag(subject, labelled, y), "Each forest was grown again on these rows."
+        refit, how = dropping.out_of_bag(subject, labelled), "Each forest was grown again on these rows."
     else:
         refit = dropping.held_out(subject, X, labelled, train and take_target(subject.model, *train)[:2])
         how = "Copies were fitted on train=." if train else f"Copies were cross-validated in {dropping.FOLDS} folds."
@@ -153,7 +154,9 @@ def _dropped(request: _Request, groups: Any, parts: Any, train: tuple[Any, Any] 
     return _scored([unit.name for unit in units], "drop", measured, labelled, losses, how)
 
 
-def _scored(names: list[str], method: str, found: Measured, labelled: Labelled, losses: Losses, how: str) -> Importance:
+def _scored(
+    names: list[str], method: str, found: Measured, labelled: ScoredRows, losses: Losses, how: str
+) -> Importance:
     metric = losses.metric
     return Importance(
         *_ranked(names, found),

@@ -12,8 +12,8 @@ from tablewood.explain.changes.sampling import CELLS, rows_used, sample_rows, sc
 from tablewood.explain.changes.shuffles import Unit
 from tablewood.explain.changes.tables import changeable, count_outputs, take_rows
 from tablewood.explain.contributions import contributions
-from tablewood.explain.importance.tallies import Measured
 from tablewood.explain.subject import Subject
+from tablewood.explain.tallies import Measured
 
 
 def by_impurity(subject: Subject, units: Sequence[Unit]) -> Measured:

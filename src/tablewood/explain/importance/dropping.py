@@ -1,6 +1,5 @@
 """How much worse the model scores once it is fitted again without a column. No refit is scored on its own rows."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,18 +7,17 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from tablewood.engine.bags import bagging
-from tablewood.engine.grow.forest import grow_forest
 from tablewood.engine.predict import mean_of_leaves
-from tablewood.errors import TablewoodError, TablewoodWarning
+from tablewood.errors import TablewoodError
 from tablewood.explain.changes.shuffles import Unit
 from tablewood.explain.changes.tables import as_outputs, changeable, column_at, replace_column, take_rows
-from tablewood.explain.importance.labelled import Labelled, read_truth
-from tablewood.explain.importance.losses import Losses
-from tablewood.explain.importance.tallies import Measured, tally
+from tablewood.explain.importance.labelled import ScoredRows
+from tablewood.explain.losses import Losses
+from tablewood.explain.scored import read_truth
 from tablewood.explain.subject import Subject, as_subject
+from tablewood.explain.tallies import Measured, tally
 from tablewood.models.forest import Forest
-from tablewood.models.settings import settle, thread_count
+from tablewood.notices import quietly
 from tablewood.table.frames import from_values
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_columns, has_no_names
@@ -42,8 +40,7 @@ def fit_again(model: Any, X: Any, y: Any, weights: np.ndarray | None) -> Any:
     copy = clone(model)
     unseeded = [key for key, value in copy.get_params().items() if key.endswith("random_state") and value is None]
     copy.set_params(**dict.fromkeys(unseeded, 0), **_as_stopped(model))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TablewoodWarning)  # the first fit has given these notices
+    with quietly():  # the first fit has given these notices
         try:
             return copy.fit(X, y) if weights is None else copy.fit(X, y, sample_weight=weights)
         except TablewoodError:
@@ -69,34 +66,23 @@ def by_dropping(refit: Refit, losses: Losses, units: Sequence[Unit]) -> Measured
     return losses.measure(np.vstack([tally(base, losses.of(refit(unit)[None, :, None])) for unit in units]))
 
 
-def out_of_bag(subject: Subject, labelled: Labelled, y: Any) -> Refit:
+def out_of_bag(subject: Subject, labelled: ScoredRows) -> Refit:
     """The forest is grown again on its own matrix and from its own bags, so each row keeps its trees."""
     own, model = labelled.own, subject.model
     assert own is not None
-    truth = read_truth(subject, y)[0][own.used]
 
     def refit(unit: Unit | None) -> np.ndarray:
         trees, matrix = model.ensemble_, own.matrix
         if unit is not None and unit.features:
             _check_some_left(matrix.shape[1] - len(unit.features), unit)
             matrix = np.delete(matrix, unit.features, axis=1)
-            trees = _regrow(model, matrix, truth, own.weights)
+            trees = model._grow_like(matrix, own.training, own.plan, model.tree_seeds_)
         return as_outputs(subject.finish(mean_of_leaves(trees, matrix, subject.threads, own.wanted)[labelled.rows]))
 
     return refit
 
 
-def _regrow(model: Any, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray | None) -> Any:
-    settings = model._settings()
-    if isinstance(settings.get("max_features"), int | np.integer):
-        settings["max_features"] = min(settings["max_features"], matrix.shape[1])
-    _, _, rules = settle(settings, len(matrix), matrix.shape[1], getattr(model, "n_classes_", 0))
-    values = np.log1p(truth) if getattr(model, "log_target_", False) else truth.astype(np.float64)
-    plan = bagging(len(matrix), model.record_.draws, weights)
-    return grow_forest(matrix, values, rules, plan, model.tree_seeds_, thread_count(model.n_jobs))
-
-
-def held_out(subject: Subject, X: Any, labelled: Labelled, train: tuple[Any, Any] | None) -> Refit:
+def held_out(subject: Subject, X: Any, labelled: ScoredRows, train: tuple[Any, Any] | None) -> Refit:
     """Copies are fitted on `train`, or else on the other folds of the scored rows.
 
     A dropped column is made constant, since a pipeline may ask for it by name.
@@ -130,8 +116,7 @@ def held_out(subject: Subject, X: Any, labelled: Labelled, train: tuple[Any, Any
             copy = fit_again(subject.model, learned, labels[fitted], None if weights is None else weights[fitted])
             # A fold may lack a class.
             outputs = np.zeros(1, int) if subject.classes is None else read_truth(subject, copy.classes_)[0]
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", TablewoodWarning)  # so may it lack a level
+            with quietly():  # so may it lack a level
                 predictions[np.ix_(tested, outputs)] = as_subject(copy, asked).predict(asked).reshape(len(tested), -1)
         return as_outputs(predictions)
 

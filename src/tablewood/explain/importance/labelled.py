@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from tablewood.engine.bags import ever_out
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.features import Features, read_features
 from tablewood.explain.changes.sampling import rows_used, sample_rows
-from tablewood.explain.changes.tables import changeable, take_rows
+from tablewood.explain.changes.tables import changeable
+from tablewood.explain.scored import read_truth
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
-from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
-from tablewood.models.own_rows import OwnRows, own_training_rows
-from tablewood.table.target import match_labels, read_numbers
+from tablewood.models.own_rows import OwnRows
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class ScoredRows:
     matrix: Features | None  # None for a plain model
     own: OwnRows | None
     rows: np.ndarray  # among the matrix's, in random order
@@ -45,30 +45,6 @@ class Labelled:
         return f"Scored on {used}{how}. Left out: {count(self.given - self.usable, 'row')} with {why}."
 
 
-def read_truth(subject: Subject, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers or class codes, and which rows have one."""
-    name = subject.target_name or "y"
-    if subject.classes is not None:
-        codes = match_labels(y, subject.classes, name)
-        return codes, codes >= 0
-    if np.isinf(numbers := read_numbers(y, name)).any():
-        raise TablewoodError("The target has infinite values, which no metric can score. Correct or empty them.")
-    return numbers, ~np.isnan(numbers)
-
-
-def find_own_rows(subject: Subject, X: Any, y: Any, sample_weight: Any) -> OwnRows | None:
-    """Also knows a table of which the forest was given only the labelled rows, as it is by tw.fit."""
-    if not isinstance(subject.model, Forest):
-        return None
-    own, (truth, has_label) = own_training_rows(subject.model, X, y, sample_weight), read_truth(subject, y)
-    if own is not None or sample_weight is not None or has_label.all() or len(table := changeable(X)) != len(truth):
-        return own
-    rows = np.flatnonzero(has_label)
-    labels = truth[rows] if subject.classes is None else subject.classes[truth[rows]]
-    own = own_training_rows(subject.model, take_rows(table, rows), labels)
-    return own and own._replace(used=rows[own.used])
-
-
 def choose_labelled(
     subject: Subject,
     own: OwnRows | None,
@@ -77,7 +53,7 @@ def choose_labelled(
     sample_weight: Any,
     sample: int | None,
     random: np.random.Generator,
-) -> Labelled:
+) -> ScoredRows:
     truth, usable = read_truth(subject, y)
     matrix = Features(own.matrix, own.matrix.shape[1]) if own else read_features(subject, X)
     if own is None and (n_rows := len(changeable(X) if matrix is None else matrix)) != len(truth):
@@ -86,8 +62,7 @@ def choose_labelled(
     if weights is not None:
         usable &= weights > 0
     if own is not None:
-        has_tree = np.unpackbits(np.bitwise_or.reduce(own.wanted), count=len(own.used), bitorder="little")
-        usable = usable[own.used] & (has_tree > 0)
+        usable = usable[own.used] & ever_out(own.wanted, len(own.used))
     if len(rows := np.flatnonzero(usable)) < 2:
         raise TablewoodError(
             f"Importance needs two rows or more to score, and {len(rows)} has a label. Give more rows."
@@ -95,4 +70,4 @@ def choose_labelled(
     chosen = random.permutation(rows[sample_rows(len(rows), sample, random)])
     positions = own.used[chosen] if own else chosen
     weights = None if weights is None else weights[positions]
-    return Labelled(matrix, own, chosen, positions, truth[positions], weights, len(rows), len(truth))
+    return ScoredRows(matrix, own, chosen, positions, truth[positions], weights, len(rows), len(truth))

@@ -10,8 +10,8 @@ from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import CELLS, total_over
 from tablewood.explain.changes.shuffles import Shuffles, Unit
 from tablewood.explain.changes.tables import as_outputs
-from tablewood.explain.importance.losses import Losses
-from tablewood.explain.importance.tallies import Measured, tally, tally_of_some
+from tablewood.explain.losses import Losses
+from tablewood.explain.tallies import Measured, tally, tally_of_some
 
 
 def narrowed(shuffles: Shuffles, losses: Losses) -> tuple[Shuffles, Losses]:

@@ -13,10 +13,9 @@ from tablewood.engine.predict import find_leaves
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import whole_number
 from tablewood.explain.changes.tables import opened
-from tablewood.explain.importance.labelled import read_truth
 from tablewood.explain.kinds import averages_trees, counts_rows
 from tablewood.explain.result import Result
-from tablewood.explain.scored import take_target
+from tablewood.explain.scored import read_truth, take_target
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.trees.conditions import Phrasebook, Turn
 from tablewood.explain.trees.imported import ImportedPhrasebook

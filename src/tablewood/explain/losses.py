@@ -3,8 +3,8 @@
 import numpy as np
 
 from tablewood.errors import TablewoodError
-from tablewood.explain.importance.tallies import Measured, measure
-from tablewood.models.metrics import Metric, _log1p
+from tablewood.explain.tallies import Measured, measure
+from tablewood.models.metrics import Metric, checked_log1p
 
 _TINY = np.finfo(np.float64).eps
 
@@ -53,7 +53,9 @@ class Losses:
             given = np.abs(first - (1.0 - truth)) if is_one else _of_true_class(outputs, truth)
             least = _TINY if self.least is None else self.least[part, None]
             return np.negative(np.log(given.clip(least, 1 - _TINY, out=given), out=given), out=given)
-        misses = _log1p(first, "predictions") - _log1p(truth, "target") if name == "rmsle" else first - truth
+        misses = (
+            checked_log1p(first, "predictions") - checked_log1p(truth, "target") if name == "rmsle" else first - truth
+        )
         return np.abs(misses) if name == "mae" else np.square(misses, out=misses) / self._unit
 
     def _misorder(self, probabilities: np.ndarray) -> np.ndarray:
