@@ -11,12 +11,10 @@ from tablewood.explain.changes.tables import opened, without_column
 from tablewood.explain.kinds import counts_rows
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
-from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
 from tablewood.models.metrics import METRICS, Metric, find_metric
-from tablewood.models.own_rows import own_training_rows
+from tablewood.models.own_rows import own_target, own_training_rows
 from tablewood.models.trees import TreeModel
-from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import as_frame
@@ -132,15 +130,9 @@ def _decisions(subject: Subject, X: Any) -> np.ndarray | None:
 def is_training_table(subject: Subject, X: Any, y: Any) -> bool:
     """Whether one of our models was fitted on these rows. Where it weighed them, only the targets can tell."""
     model = subject.model
-    if not isinstance(model, Forest) or (record := model.record_) is None:
+    if (target := own_target(model, y)) is None:
         return False
-    try:
-        with quietly():
-            target = model._read_target(y, "y")
-    except TablewoodError:  # no model was fitted on such a target
-        return False
-    if target.digest() != record.target_digest:
-        return False
+    record = model.record_
     if counts_rows(model):
         sizes = model.ensemble_.leaf_weights
         return np.allclose(np.bincount(model.apply(X)[~np.isnan(target.values)], minlength=len(sizes)), sizes)

@@ -24,19 +24,23 @@ class OwnRows(NamedTuple):
     plan: Bagging
 
 
-def own_training_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> OwnRows | None:
-    """None unless `model` is a bagged forest, and X and y are the table that it was fitted on, in that order."""
-    record = getattr(model, "record_", None) if isinstance(model, Forest) else None
-    if record is None or not record.draws:
+def own_target(model: Any, y: Any) -> Target | None:
+    """y as the trees learned it; None unless `model` is ours and was fitted on these targets, in this order."""
+    if not isinstance(model, Forest) or (record := getattr(model, "record_", None)) is None:
         return None
-    if getattr(model, "log_target", False) != getattr(model, "log_target_", False):  # set after the fit
-        model = copy(model).set_params(log_target=model.log_target_)
+    if getattr(model, "log_target", False) != (fitted := getattr(model, "log_target_", False)):  # set after the fit
+        model = copy(model).set_params(log_target=fitted)
     try:
         with quietly():
             target = model._read_target(y, "y")
-    except TablewoodError:  # no forest was fitted on such a target
+    except TablewoodError:  # no model was fitted on such a target
         return None
-    if target.digest() != record.target_digest:
+    return target if target.digest() == record.target_digest else None
+
+
+def own_training_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> OwnRows | None:
+    """None unless `model` is a bagged forest, and X and y are the table that it was fitted on, in that order."""
+    if (target := own_target(model, y)) is None or not (record := model.record_).draws:
         return None
     if record.weighted and sample_weight is None:
         raise TablewoodError(
