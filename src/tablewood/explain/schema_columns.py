@@ -30,10 +30,9 @@ class SchemaColumns:
 
     @cached_property
     def column_features(self) -> dict[str, tuple[int, ...]]:
-        sources = {made.name: {side.name for side in made.inputs} for made in self.schema.derived}
         features: dict[str, list[int]] = {name: [] for name in self.names}
-        for index, feature in enumerate(self.schema.features):
-            for name in sources.get(feature.column, [feature.column]):
+        for index, sources in enumerate(self.schema.feature_sources):
+            for name in sources:
                 features[name].append(index)
         return {name: tuple(indices) for name, indices in features.items()}
 

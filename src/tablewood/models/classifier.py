@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 from tablewood.errors import TablewoodError
 from tablewood.models.forest import Forest
 from tablewood.models.inputs import read_weights
+from tablewood.models.links import finish
 from tablewood.models.training import Target
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import DateOrder, Preparation
@@ -108,9 +109,7 @@ class ForestClassifier(ClassifierMixin, Forest):
             )
 
     def _finish(self, values: np.ndarray) -> np.ndarray:
-        if values.shape[1] > 1:
-            return values
-        return np.concatenate((1.0 - values, values), axis=1)  # with two classes, trees hold the second's share
+        return finish(values, "probability")
 
     def _truth(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         codes = match_labels(y, self.classes_, "y")

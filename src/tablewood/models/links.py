@@ -17,5 +17,7 @@ def finish(raw: np.ndarray, scale: Scale) -> np.ndarray:
     if scale in ("probability", "log-odds"):
         if raw.shape[1] > 1:
             return raw if scale == "probability" else softmax(raw, axis=1)
-        return np.hstack((1.0 - raw, raw)) if scale == "probability" else expit(np.hstack((-raw, raw)))
+        if scale == "probability":
+            return np.concatenate((1.0 - raw, raw), axis=1)
+        return expit(np.concatenate((-raw, raw), axis=1))
     return raw[:, 0] if scale == "target" else (np.expm1 if scale == "log1p" else np.exp)(raw[:, 0])

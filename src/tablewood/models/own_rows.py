@@ -18,7 +18,7 @@ from tablewood.table.typed import TypedTable
 
 class OwnRows(NamedTuple):
     used: np.ndarray  # the positions in X of the rows that were learned from
-    matrix: np.ndarray  # those rows as the trees saw them: no feature of a row depends on its own target
+    matrix: np.ndarray  # those rows as the trees saw them: with the means of text levels cross-fitted
     wanted: np.ndarray  # the out-of-bag bits that `mean_of_leaves` takes
     training: Training
     plan: Bagging

@@ -7,6 +7,7 @@ from sklearn.base import RegressorMixin
 
 from tablewood.errors import TablewoodError
 from tablewood.models.forest import Forest
+from tablewood.models.links import finish
 from tablewood.models.metrics import r2
 from tablewood.models.training import Target
 from tablewood.table.preparation import DateOrder, Preparation
@@ -87,7 +88,7 @@ class ForestRegressor(RegressorMixin, Forest):
             raise TablewoodError("log_target cannot change while trees are added. Set warm_start=False.")
 
     def _finish(self, values: np.ndarray) -> np.ndarray:
-        return np.expm1(values[:, 0]) if self.log_target_ else values[:, 0]
+        return finish(values, "log1p" if self.log_target_ else "target")
 
     def _truth(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         truth = read_numbers(y, "y")

@@ -102,10 +102,9 @@ class TreeModel(BaseEstimator):
         shares = _as_shares(_as_shares(impurity_decreases(self.ensemble_, thread_count(self.n_jobs))).sum(axis=0))
         if self.schema_ is None:
             return shares
-        sources = {made.name: [side.name for side in made.inputs] for made in self.schema_.derived}
         by_column = dict.fromkeys(self.schema_.input_columns, 0.0)
-        for feature, share in zip(self.schema_.features, shares, strict=True):
-            for column in (columns := sources.get(feature.column, [feature.column])):
+        for columns, share in zip(self.schema_.feature_sources, shares, strict=True):
+            for column in columns:
                 by_column[column] += share / len(columns)
         return np.array(list(by_column.values()))
 

@@ -70,6 +70,12 @@ class Schema:
         )
         return tuple(Feature(column, name, part) for (column, part), name in zip(pairs, names, strict=True))
 
+    @cached_property
+    def feature_sources(self) -> tuple[tuple[str, ...], ...]:
+        """The input columns behind each feature: its own column, or those that a derived column reads."""
+        inputs = {made.name: tuple(dict.fromkeys(side.name for side in made.inputs)) for made in self.derived}
+        return tuple(inputs.get(feature.column, (feature.column,)) for feature in self.features)
+
     def encoder(self, column: str) -> ColumnEncoder | DerivedEncoder:
         """The encoder of one column, which turns values into its features and thresholds back into values."""
         encoders = {encoder.name: encoder for encoder in self._all}
