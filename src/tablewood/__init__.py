@@ -28,10 +28,14 @@ if TYPE_CHECKING:
     from tablewood.explain.trees.splits import best_splits as best_splits
     from tablewood.explain.trees.splits import split_scores as split_scores
     from tablewood.explain.trees.tree_rules import rules as rules
-    from tablewood.models.classifier import ForestClassifier as ForestClassifier
+    from tablewood.models.blend.estimators import BlendClassifier as BlendClassifier
+    from tablewood.models.blend.estimators import BlendRegressor as BlendRegressor
+    from tablewood.models.boosting.estimators import BoostingClassifier as BoostingClassifier
+    from tablewood.models.boosting.estimators import BoostingRegressor as BoostingRegressor
     from tablewood.models.encoder import TableEncoder as TableEncoder
+    from tablewood.models.forests import ForestClassifier as ForestClassifier
+    from tablewood.models.forests import ForestRegressor as ForestRegressor
     from tablewood.models.loading import load as load
-    from tablewood.models.regressor import ForestRegressor as ForestRegressor
     from tablewood.models.single_tree import OneRClassifier as OneRClassifier
     from tablewood.models.single_tree import OneRRegressor as OneRRegressor
     from tablewood.models.single_tree import TreeClassifier as TreeClassifier
@@ -48,8 +52,12 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `tablewood --help` loads no heavy library.
 _HOMES = {
-    "ForestClassifier": "models.classifier",
-    "ForestRegressor": "models.regressor",
+    "ForestClassifier": "models.forests",
+    "ForestRegressor": "models.forests",
+    "BoostingClassifier": "models.boosting.estimators",
+    "BoostingRegressor": "models.boosting.estimators",
+    "BlendClassifier": "models.blend.estimators",
+    "BlendRegressor": "models.blend.estimators",
     "demo_table": "demo.sales",
     "load": "models.loading",
     "grouped_split": "table.splits",

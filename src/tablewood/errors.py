@@ -7,3 +7,7 @@ class TablewoodError(ValueError):
 
 class TablewoodWarning(UserWarning):
     """A notice: the result is sound, and the user should know how it came about."""
+
+
+class DivergenceError(TablewoodError):
+    """Training gave numbers that are not finite, or no better than a constant by far."""

@@ -59,7 +59,7 @@ def test_a_trip_through_the_file_changes_nothing(model, y, rows, tmp_path):
 
 
 def test_it_holds_json_and_plain_arrays_alone(members):
-    assert json.loads(members["model.json"])["format_version"] == 1
+    assert json.loads(members["model.json"])["format_version"] == 2
     assert all(
         np.load(io.BytesIO(members[name]), allow_pickle=False).ndim == 1 for name in members.keys() - {"model.json"}
     )

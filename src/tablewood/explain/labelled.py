@@ -10,11 +10,10 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.explain.task import choose_task
 from tablewood.explain.wording import left_out
-from tablewood.models.classifier import ForestClassifier
+from tablewood.models.forests import ForestClassifier, ForestRegressor
 from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.inputs import target_name, training_rows
 from tablewood.models.metrics import Task
-from tablewood.models.regressor import ForestRegressor
 from tablewood.models.training import Target, Training
 from tablewood.table.preparation import Preparation, as_preparation
 from tablewood.table.schema import Feature, Schema
@@ -56,7 +55,9 @@ def separate_target(X: Any, y: Any, preparation: Preparation | None) -> tuple[An
 def read_labelled(X: Any, y: Any, task: Task, preparation: Preparation | None, **settings: Any) -> Labelled:
     """`settings` are the parameters of the forest."""
     forest = (ForestRegressor if task == "regression" else ForestClassifier)(preparation=preparation, **settings)
-    return Labelled(forest, *forest._read_training(X, y, None, target_name(y, "This") or "y"))
+    return Labelled(
+        forest, *forest._choose_training(forest._read_rows(X), y, None, None, target_name(y, "This") or "y")
+    )
 
 
 def infer_task(y: Any, task: str | None = None, metric: str | None = None) -> Task:

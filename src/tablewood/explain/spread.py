@@ -14,7 +14,7 @@ from tablewood.explain.kinds import require_forest
 from tablewood.explain.result import Result
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.wording import count, figure
-from tablewood.models.trees import spread_of_trees
+from tablewood.models.voters import spread_of_trees
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_frame
 from tablewood.table.typed import type_table

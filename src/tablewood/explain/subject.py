@@ -16,13 +16,14 @@ from tablewood.engine.predict import mean_of_leaves
 from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
 from tablewood.explain.schema_columns import SchemaColumns
+from tablewood.models.base import NotFittedError
 from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.imported.conversion import convert
 from tablewood.models.imported.nodes import NotConvertible
 from tablewood.models.imported.tables import read_plainly, select_columns
 from tablewood.models.links import LINEAR, Scale, finish
 from tablewood.models.settings import thread_count
-from tablewood.models.trees import NotFittedError, TreeModel
+from tablewood.models.trees import TreeModel
 from tablewood.table.names import find_column
 from tablewood.table.parsing.words import show
 from tablewood.table.sources import as_columns, has_no_names

@@ -14,7 +14,7 @@ from tablewood.atomic import write_atomically
 from tablewood.errors import TablewoodError
 from tablewood.version import __version__
 
-FORMAT_VERSION = 1  # rises with anything that an earlier reader would not know, a new estimator or parameter too
+FORMAT_VERSION = 2  # rises with anything that an earlier reader would not know, a new estimator or parameter too
 _DOCUMENT = "model.json"
 _MOST_GROWTH = 200  # times its own size, beyond a first 64 MB, that a file may unpack to
 

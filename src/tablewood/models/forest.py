@@ -11,39 +11,28 @@ from tablewood.engine.grow.forest import grow_forest
 from tablewood.engine.joining import join
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
-from tablewood.models.inputs import read_weights, target_name, training_rows
+from tablewood.models.inputs import target_name
+from tablewood.models.job import Job, Learned, Rows
+from tablewood.models.saving import Stored, plain
 from tablewood.models.settings import settle, thread_count, tree_seeds
-from tablewood.models.training import Record, Target, Training, choose_rows
-from tablewood.models.trees import TreeModel
+from tablewood.models.training import Record, Target, Training
+from tablewood.models.voters import Voters
 from tablewood.notices import notify
 from tablewood.table.encoders.text import TARGET_MEANS
-from tablewood.table.preparation import Preparation, as_preparation
 from tablewood.table.schema import Schema
 from tablewood.table.sources import has_no_names
+from tablewood.table.stored import require
 
 
-class Forest(TreeModel):
+class Forest(Voters):
     """Subclasses list the parameters, and say how targets go into the trees and come out of them."""
 
     _cross_fit = True
-    random_state: Any
     oob_score: Any
     warm_start: bool
-    kinds: Any
-    preparation: Preparation | None
 
     tree_seeds_: np.ndarray
     record_: Record | None  # None where a warm start changed the rows or the draws
-
-    def _read_target(self, y: Any, name: str) -> Target:
-        raise NotImplementedError
-
-    def _weigh(self, target: Target, weights: np.ndarray | None) -> np.ndarray | None:
-        return weights
-
-    def _adopt(self, target: Target) -> None:
-        """Keep what is needed to turn the trees' values back into targets."""
-        raise NotImplementedError
 
     def _check_same_target(self, target: Target) -> None:
         raise NotImplementedError
@@ -60,7 +49,7 @@ class Forest(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. X is an array, a raw table or a file's path. Rows without a target are left out."""
         name = target_name(y, type(self).__name__)
-        target, training = self._read_training(X, y, sample_weight, name or "y")
+        target, training = self._choose_training(self._read_rows(X), y, sample_weight, None, name or "y")
         adding = bool(self.warm_start) and self.__sklearn_is_fitted__()
         schema, matrix = self._encode_as_before(target, training) if adding else training.encode(self._cross_fit)
         trees, draws, rules = settle(self._settings(), len(matrix), matrix.shape[1], training.n_classes)
@@ -82,34 +71,60 @@ class Forest(TreeModel):
             held_out = np.full((len(target.values), ensemble.n_outputs), np.nan)
             held_out[training.used] = _predict_out_of_bag(ensemble, matrix, plan, seeds, threads)
 
-        # Nothing is changed until here, so a refused or interrupted fit leaves the earlier model whole.
         named = hasattr(self, "feature_names_in_") if adding else not has_no_names(X)
-        for attribute in [attribute for attribute in vars(self) if attribute.endswith("_")]:
-            delattr(self, attribute)
-        self.ensemble_, self.schema_, self.target_name_ = ensemble, schema, name
-        self.tree_seeds_, self.record_ = seeds, record
-        self.n_features_in_ = matrix.shape[1] if schema is None else len(schema.input_columns)
-        if schema is not None and named:
-            self.feature_names_in_ = np.array(schema.input_columns, dtype=object)
-        self._adopt(target)
+        self._start_afresh(target, name, schema, matrix.shape[1], named)
+        self.ensemble_, self.tree_seeds_, self.record_ = ensemble, seeds, record
         if self.oob_score:
             self._keep_out_of_bag(target, self._finish(held_out), ~np.isnan(held_out[:, 0]))
         return self
+
+    def _learns_from_jobs(self) -> bool:
+        return bool(self._settings()["bootstrap"] and not self.oob_score)
+
+    def _learn(self, job: Job) -> Learned:
+        """Out-of-bag predictions stand in for random folds."""
+        threads = thread_count(self.n_jobs)
+
+        def grow(rows: Rows) -> tuple[Ensemble, Bagging, np.ndarray]:
+            trees, draws, rules = settle(self._settings(), len(rows.matrix), rows.matrix.shape[1], job.n_classes)
+            plan, seeds = bagging(len(rows.values), draws, rows.weights), tree_seeds(self.random_state, trees)
+            return grow_forest(rows.matrix, rows.values, rules, plan, seeds, threads), plan, seeds
+
+        if job.past is not None:
+            held_out = mean_of_leaves(grow(job.past.train)[0], job.past.valid.matrix, threads)
+        ensemble, plan, seeds = grow(job.rows)
+        if job.past is None:
+            flags = np.unpackbits(out_of_bag(plan, seeds, threads), axis=1, bitorder="little")[:, job.held]
+            wanted = np.packbits(flags, axis=1, bitorder="little")
+            held_out = mean_of_leaves(ensemble, job.held_rows.matrix, threads, wanted)
+            # A row in every bag gets the mean of the leaves, which knows next to nothing of it.
+            if (never := np.isnan(held_out[:, 0])).any():
+                first = np.arange(ensemble.tree_starts[1])
+                held_out[never] = np.average(ensemble.values_of(first), axis=0, weights=ensemble.leaf_weights[first])
+        return Learned({"ensemble_": ensemble, "tree_seeds_": seeds, "record_": None}, held_out)
 
     def _grow_like(self, matrix: np.ndarray, training: Training, plan: Bagging, seeds: np.ndarray) -> Ensemble:
         """Trees with this forest's settings on another matrix of the training rows, such as one of fewer columns."""
         rules = settle(self._settings(), len(matrix), matrix.shape[1], training.n_classes).rules
         return grow_forest(matrix, training.values, rules, plan, seeds, thread_count(self.n_jobs))
 
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, name: str) -> tuple[Target, Training]:
-        rows = training_rows(X, as_preparation(self.preparation, self.kinds, self.date_order))
-        target = self._read_target(y, name)
-        if len(target.values) != len(rows):
-            raise TablewoodError(
-                f"X has {len(rows):,} rows, but {name!r} has {len(target.values):,}. Give one per row."
-            )
-        weights = None if sample_weight is None else read_weights(sample_weight, len(rows))
-        return target, choose_rows(rows, target, self._weigh(target, weights))
+    def _store(self) -> Stored:
+        """Out-of-bag predictions describe training rows, so only their score is kept."""
+        score = float(getattr(self, "oob_score_", np.nan))
+        record = self.record_ and {name: plain(name, value) for name, value in self.record_._asdict().items()}
+        document = {"oob_score": score if np.isfinite(score) else None, "training": record}
+        return Stored(document, super()._store().arrays | {"tree_seeds": self.tree_seeds_})
+
+    def _restore(self, stored: Stored) -> None:
+        super()._restore(stored)
+        trees, self.tree_seeds_ = self.ensemble_, stored.arrays["tree_seeds"]
+        if self._scale == "probability":
+            require(0 <= trees.entry_values.min() <= trees.entry_values.max() <= 1, "a leaf holds no probability")
+        require(self.tree_seeds_.dtype == np.uint64 and len(self.tree_seeds_) == trees.n_trees, "a tree has no seed")
+        fields = stored.field("training", dict | None)
+        self.record_ = None if fields is None else Record.from_dict(fields)
+        if (score := stored.field("oob_score", float | None)) is not None:
+            self.oob_score_ = score
 
     def _encode_as_before(self, target: Target, training: Training) -> tuple[Schema | None, np.ndarray]:
         """The trees so far fix the meaning of each feature."""

@@ -15,6 +15,7 @@ from tablewood.notices import notify
 from tablewood.table.limits import check_width
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import has_no_names
+from tablewood.table.splits import group_codes
 from tablewood.table.typed import TypedTable, type_table
 
 FLOATS = np.dtype(np.float32), np.dtype(np.float64)
@@ -116,3 +117,10 @@ def read_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> np.n
     if not array.any():
         raise TablewoodError(f"{name} is zero for every row with a target. At least one weight must be above zero.")
     return array
+
+
+def read_groups(groups: Any, n_rows: int) -> np.ndarray:
+    """A code for each row. The rows without a group count as one more."""
+    if isinstance(groups, str) or np.shape(groups) != (n_rows,):
+        raise TablewoodError(f"groups should hold one value for each of the {n_rows:,} rows, not {groups!r:.60}.")
+    return group_codes(groups)

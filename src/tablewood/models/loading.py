@@ -1,28 +1,30 @@
-"""Opening a model file. Kernels check no bounds, so everything in it is checked here first."""
+"""Opening a model file. Kernels check no bounds, so each model checks everything that it takes from one."""
 
 import os
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from tablewood.engine.ensemble import ARRAYS, Ensemble
-from tablewood.engine.soundness import check_ensemble
 from tablewood.errors import TablewoodError
 from tablewood.models.archive import UnreadableError, read_archive
-from tablewood.models.classifier import ForestClassifier
+from tablewood.models.classifier import Classifier
 from tablewood.models.metrics import find_metric
-from tablewood.models.regressor import ForestRegressor
+from tablewood.models.saving import Stored
 from tablewood.models.settings import thread_count
-from tablewood.models.single_tree import OneRClassifier, OneRRegressor, TreeClassifier, TreeRegressor
-from tablewood.models.training import Record
 from tablewood.table.preparation import Preparation
 from tablewood.table.schema import Schema
 from tablewood.table.stored import require
 
-_ESTIMATORS = {
-    kind.__name__: kind
-    for kind in (ForestRegressor, ForestClassifier, TreeRegressor, TreeClassifier, OneRRegressor, OneRClassifier)
+_FAMILIES = {
+    "Forest": "forests",
+    "Tree": "single_tree",
+    "OneR": "single_tree",
+    "Boosting": "boosting.estimators",
+    "Neural": "neural.estimators",
+    "Blend": "blend.estimators",
 }
+_HOMES = {family + task: home for family, home in _FAMILIES.items() for task in ("Regressor", "Classifier")}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -40,53 +42,44 @@ def load(path: str | os.PathLike[str]) -> Any:
         ) from error
 
 
-def _restore(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
-    parameters = dict(document["parameters"])
+def _restore(document: dict[str, Any], arrays: dict[str, np.ndarray], shared_schema: Schema | None = None) -> Any:
+    model, stored = _unfitted(document), Stored(document, arrays)
+    if isinstance(model, Classifier):
+        model.classes_ = _classes(**document["classes"])
+        model.n_classes_ = len(model.classes_)
+    else:
+        model.log_target_ = stored.field("log_target", bool)
+    model.target_name_ = stored.field("target_name", str | None)
+    model.metric_ = find_metric(stored.field("metric", str), model._task).name
+
+    width, schema = stored.field("n_features", int), document["schema"]
+    if schema is not None:
+        schema = shared_schema if schema == "shared" and shared_schema else Schema.from_dict(schema)
+    require(width > 0 and (schema is None or len(schema.features) == width), "the schema does not fit the model")
+    model._keep_inputs(schema, width, stored.field("named_columns", bool))
+
+    members = []
+    for index, inner in enumerate(document.get("members", ())):
+        folder = f"members/{index}/"
+        own = {name.removeprefix(folder): array for name, array in arrays.items() if name.startswith(folder)}
+        members.append(_restore(inner, own, schema))
+    model._restore(stored._replace(members=tuple(members)))
+    return model
+
+
+def _unfitted(recipe: dict[str, Any]) -> Any:
+    name, parameters = recipe["estimator"], dict(recipe["parameters"])
     if parameters.get("preparation") is not None:
         parameters["preparation"] = Preparation.from_dict(parameters["preparation"])
     if isinstance(parameters.get("class_weight"), list):
         parameters["class_weight"] = dict(parameters["class_weight"])
-    require(document["estimator"] in _ESTIMATORS, f"its estimator, {document['estimator']!r}, is unknown")
-    forest = _ESTIMATORS[document["estimator"]](**parameters)
-    thread_count(forest.n_jobs)
-    Preparation().with_options(forest.kinds, forest.date_order)
-
-    n_outputs = 1
-    if isinstance(forest, ForestClassifier):
-        forest.classes_ = _classes(**document["classes"])
-        forest.n_classes_ = len(forest.classes_)
-        n_outputs = forest.n_classes_ if forest.n_classes_ > 2 else 1
-    else:
-        forest.log_target_ = _field(document, "log_target", bool)
-    trees = Ensemble(_field(document, "n_features", int), n_outputs, **{name: arrays[name] for name in ARRAYS})
-    check_ensemble(trees)
-    if isinstance(forest, ForestClassifier):
-        require(0 <= trees.entry_values.min() <= trees.entry_values.max() <= 1, "a leaf holds no probability")
-    forest.ensemble_, forest.tree_seeds_ = trees, arrays["tree_seeds"]
-    require(forest.tree_seeds_.dtype == np.uint64 and len(forest.tree_seeds_) == trees.n_trees, "a tree has no seed")
-
-    forest.schema_ = schema = None if document["schema"] is None else Schema.from_dict(document["schema"])
-    require(schema is None or len(schema.features) == trees.n_features, "the schema does not fit the trees")
-    forest.n_features_in_ = trees.n_features if schema is None else len(schema.input_columns)
-    if schema is not None and _field(document, "named_columns", bool):
-        forest.feature_names_in_ = np.array(schema.input_columns, dtype=object)
-    forest.target_name_ = _field(document, "target_name", str | None)
-    forest.metric_ = find_metric(_field(document, "metric", str), forest._task).name
-    forest.record_ = None if document["training"] is None else _record(document["training"])
-    if (score := _field(document, "oob_score", float | None)) is not None:
-        forest.oob_score_ = score
-    return forest
-
-
-def _field(document: dict[str, Any], name: str, kind: Any) -> Any:
-    require(isinstance(document[name], kind), f"{name} has the wrong type")
-    return document[name]
-
-
-def _record(fields: dict[str, Any]) -> Record:
-    record = Record(**fields)._replace(preparation=Preparation.from_dict(fields["preparation"]))
-    require(all(isinstance(number, int) and 0 <= number < 2**36 for number in record[:4]), "a count is out of range")
-    return record
+    if parameters.get("members") is not None:
+        parameters["members"] = [one if isinstance(one, str) else _unfitted(one) for one in parameters["members"]]
+    require(name in _HOMES, f"its estimator, {name!r}, is unknown")
+    model = getattr(import_module(f"tablewood.models.{_HOMES[name]}"), name)(**parameters)
+    thread_count(model.n_jobs)
+    Preparation().with_options(model.kinds, model.date_order)
+    return model
 
 
 def _classes(labels: list[Any], dtype: str) -> np.ndarray:

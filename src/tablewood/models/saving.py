@@ -1,40 +1,70 @@
-"""A fitted forest as the document and the arrays of a model file. loading.py is the way back."""
+"""A fitted model as the document and the arrays of a model file. loading.py is the way back."""
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tablewood.engine.ensemble import ARRAYS
+from tablewood.errors import TablewoodError
 from tablewood.models.archive import write_archive
 from tablewood.table.preparation import Preparation
+from tablewood.table.stored import require
 
 
-def save_forest(forest: Any, path: str | os.PathLike[str]) -> None:
-    """Out-of-bag predictions describe training rows, so only their score is kept."""
-    trees, classes = forest.ensemble_, getattr(forest, "classes_", None)
-    score = float(getattr(forest, "oob_score_", np.nan))
-    document = {
-        "estimator": forest._own_class().__name__,
-        "parameters": {name: _plain(name, value) for name, value in forest._own_parameters().items()},
-        "target_name": forest.target_name_,
-        "metric": forest.metric_,
-        "log_target": getattr(forest, "log_target_", False),
+class Stored(NamedTuple):
+    document: dict[str, Any]  # JSON values
+    arrays: dict[str, np.ndarray]  # of one dimension
+    members: tuple[Any, ...] = ()  # fitted models within this one
+
+    def field(self, name: str, kind: Any) -> Any:
+        require(isinstance(self.document[name], kind), f"{name} has the wrong type")
+        return self.document[name]
+
+
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    write_archive(path, *_flatten(model))
+
+
+def _flatten(model: Any, shared_schema: Any = None) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    classes, schema = getattr(model, "classes_", None), model.schema_
+    document = _recipe(model) | {
+        "target_name": model.target_name_,
+        "metric": model.metric_,
+        "log_target": getattr(model, "log_target_", False),
         "classes": None if classes is None else {"labels": classes.tolist(), "dtype": classes.dtype.str},
-        "oob_score": score if np.isfinite(score) else None,
-        "training": forest.record_ and {name: _plain(name, value) for name, value in forest.record_._asdict().items()},
-        "n_features": trees.n_features,
-        "named_columns": hasattr(forest, "feature_names_in_"),
-        "schema": None if forest.schema_ is None else forest.schema_.to_dict(),
+        "n_features": model._width,
+        "named_columns": hasattr(model, "feature_names_in_"),
+        "schema": None if schema is None else "shared" if schema is shared_schema else schema.to_dict(),
     }
-    write_archive(path, document, {name: getattr(trees, name) for name in ARRAYS} | {"tree_seeds": forest.tree_seeds_})
+    own, arrays, members = model._store()
+    for index, member in enumerate(members):
+        inner, inner_arrays = _flatten(_savable(member), schema)
+        own.setdefault("members", []).append(inner)
+        arrays |= {f"members/{index}/{name}": array for name, array in inner_arrays.items()}
+    return document | own, arrays
 
 
-def _plain(name: str, value: Any) -> Any:
+def _recipe(model: Any) -> dict[str, Any]:
+    parameters = {name: plain(name, value) for name, value in _savable(model)._own_parameters().items()}
+    return {"estimator": model._own_class().__name__, "parameters": parameters}
+
+
+def _savable(model: Any) -> Any:
+    if not hasattr(model, "_store"):
+        raise TablewoodError(
+            f"The member {type(model).__name__} is another library's, and a model file holds no code. "
+            "Save this blend with pickle, or blend only tablewood's models."
+        )
+    return model
+
+
+def plain(name: str, value: Any) -> Any:
     """A parameter as JSON. Functions and generators only steered the fit: they become True and None."""
     if name == "class_weight" and isinstance(value, Mapping):  # JSON would turn its keys into text
-        return [[_plain("label", label), float(weight)] for label, weight in value.items()]
+        return [[plain("label", label), float(weight)] for label, weight in value.items()]
+    if name == "members" and value is not None:
+        return [member if isinstance(member, str) else _recipe(member) for member in value]
     if isinstance(value, Mapping):
         return {str(key): choice for key, choice in value.items()}
     if isinstance(value, Preparation):
@@ -43,4 +73,6 @@ def _plain(name: str, value: Any) -> Any:
         return None
     if name == "label" and not isinstance(value, (int, float, np.number, np.bool_)):
         return str(value)
+    if isinstance(value, (list, tuple, np.ndarray)):
+        return [plain("item", item) for item in value]
     return True if callable(value) else value.item() if isinstance(value, np.generic) else value

@@ -5,9 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tablewood.models.classifier import ForestClassifier
 from tablewood.models.forest import Forest
-from tablewood.models.regressor import ForestRegressor
+from tablewood.models.forests import ForestClassifier, ForestRegressor
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.schema import Schema
 

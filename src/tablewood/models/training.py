@@ -11,6 +11,8 @@ from tablewood.models.inputs import read_weights
 from tablewood.notices import notify
 from tablewood.table.preparation import Preparation
 from tablewood.table.schema import Schema, learn_schema
+from tablewood.table.splits import group_codes
+from tablewood.table.stored import require
 from tablewood.table.typed import TypedTable
 
 
@@ -33,6 +35,12 @@ class Record(NamedTuple):
     draws: int  # rows in a bag; 0 without a bootstrap
     preparation: Preparation
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Record":
+        record = cls(**fields)._replace(preparation=Preparation.from_dict(fields["preparation"]))
+        require(all(isinstance(count, int) and 0 <= count < 2**36 for count in record[:4]), "a count is out of range")
+        return record
+
 
 class Training(NamedTuple):
     """The rows that have a target and some weight."""
@@ -42,6 +50,14 @@ class Training(NamedTuple):
     values: np.ndarray
     n_classes: int  # 0 for numbers
     weights: np.ndarray | None  # None where they are all the same
+    groups: np.ndarray | None = None  # codes from 0, none skipped, of rows that must be held out together
+
+    def take(self, rows: np.ndarray) -> "Training":
+        """Some of these rows. `used` then gives their positions among these."""
+        table = self.rows.take(rows) if isinstance(self.rows, TypedTable) else self.rows[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        groups = None if self.groups is None else group_codes(self.groups[rows])
+        return Training(rows, table, self.values[rows], self.n_classes, weights, groups)
 
     def encode(self, cross_fit: bool = True) -> tuple[Schema | None, np.ndarray]:
         if not isinstance(self.rows, TypedTable):
@@ -84,7 +100,9 @@ def digest(*arrays: np.ndarray | None) -> int:
     return result
 
 
-def choose_rows(rows: np.ndarray | TypedTable, target: Target, weights: np.ndarray | None) -> Training:
+def choose_rows(
+    rows: np.ndarray | TypedTable, target: Target, weights: np.ndarray | None, groups: np.ndarray | None = None
+) -> Training:
     name, usable = target.name, ~np.isnan(target.values)
     if not usable.any():
         raise TablewoodError(f"The target {name!r} is empty (NaN) in every row, so there is nothing to learn.")
@@ -105,4 +123,5 @@ def choose_rows(rows: np.ndarray | TypedTable, target: Target, weights: np.ndarr
             f"The target {name!r} is constant: it has one {'value' if target.classes is None else 'class'} in the "
             f"{len(values):,} sample(s) that count, so there is nothing to learn. Check that it is the right column."
         )
-    return Training(used, rows, values, 0 if target.classes is None else len(target.classes), weights)
+    groups = None if groups is None else group_codes(groups[used])
+    return Training(used, rows, values, 0 if target.classes is None else len(target.classes), weights, groups)

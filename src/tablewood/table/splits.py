@@ -31,7 +31,7 @@ def last_rows_split(n_rows: int, valid_size: float = 0.2) -> Split:
 
 def grouped_split(groups: ArrayLike, valid_size: float = 0.2, random_state: int | None = 0) -> Split:
     """Hold out whole groups, drawn at random. The rows without a group count as one more."""
-    codes = _codes(groups)
+    codes = group_codes(groups)
     order = np.random.default_rng(random_state).permutation(codes.max(initial=-1) + 1)
     return _hold_out_highest(order[codes], valid_size, "groups")
 
@@ -40,13 +40,13 @@ def time_split(times: ArrayLike, valid_size: float = 0.2) -> Split:
     """Hold out the latest rows. Equal times stay together, and a row without a time is in neither part."""
     instants = _instants(times)
     known = np.flatnonzero(~np.isnan(instants))
-    train, valid = _hold_out_highest(_codes(instants[known]), valid_size, "different times")
+    train, valid = _hold_out_highest(group_codes(instants[known]), valid_size, "different times")
     return Split(known[train], known[valid])
 
 
 def stratified_split(labels: ArrayLike, valid_size: float = 0.2, random_state: int | None = 0) -> Split:
     """Hold out the same share of each class, to within a row. Every class keeps a row for training."""
-    codes = _codes(labels)
+    codes = group_codes(labels)
     wanted = _rows_wanted(valid_size, len(codes))
     order = np.random.default_rng(random_state).permutation(len(codes))
     order = order[np.argsort(codes[order], kind="stable")]
@@ -92,7 +92,7 @@ def _column(values: ArrayLike) -> np.ndarray:
     return column
 
 
-def _codes(values: ArrayLike) -> np.ndarray:
+def group_codes(values: ArrayLike) -> np.ndarray:
     column = _column(values)
     # Objects may mix text with gaps, which cannot be sorted together.
     return np.unique(column.astype(str) if column.dtype == object else column, return_inverse=True)[1]

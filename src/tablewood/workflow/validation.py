@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from tablewood.explain.scored import Scored
-from tablewood.models.classifier import ForestClassifier
-from tablewood.models.regressor import ForestRegressor
+from tablewood.models.forests import ForestClassifier, ForestRegressor
 from tablewood.notices import quietly
 from tablewood.table.typed import TypedTable
 from tablewood.workflow.problem import Problem

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tablewood.engine.ensemble import Ensemble
 from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.imported.converted import Converted, classes_of
 from tablewood.models.imported.nodes import Nodes, NotConvertible, summed
@@ -66,6 +67,24 @@ def from_lightgbm(model: Any, X: Any) -> Converted:
         values /= len(nodes.sizes) // n_outputs
     trees = summed(nodes, columns.n_features, values, np.arange(len(nodes.sizes)) % n_outputs, np.zeros(n_outputs))
     return Converted(trees, columns, scale, classes)
+
+
+def plain_trees(text: str, width: int) -> Ensemble:
+    """The trees of a booster of our own, which has no categories.
+
+    Where training saw no gap, one joins the larger side, as in our forests; LightGBM would read it as zero.
+    """
+    first = text.find("\nTree=")
+    header, fields = _Fields(text[:first]).lines, _Fields(text[first : text.find("\nend of trees")])
+    (nodes, values, kinds), n_outputs = _nodes(fields), int(header["num_tree_per_iteration"][0])
+    inner, rows = np.flatnonzero(nodes.left >= 0), nodes.weight.copy()
+    rows[inner], roots = (
+        fields.read("internal_count"),
+        np.repeat(np.cumsum(nodes.sizes) - nodes.sizes, nodes.sizes // 2),
+    )
+    larger = rows[roots + nodes.right[inner]] > rows[roots + nodes.left[inner]]
+    nodes.gaps_right[inner] = np.where(kinds[inner] >> 2 == _NO_GAPS, larger, nodes.gaps_right[inner])
+    return summed(nodes, width, values, np.arange(len(nodes.sizes)) % n_outputs, np.zeros(n_outputs))
 
 
 def _nodes(fields: _Fields) -> tuple[Nodes, np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""Gradient boosting: LightGBM trains, and its trees become an ensemble of ours."""

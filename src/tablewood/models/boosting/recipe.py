@@ -1,0 +1,76 @@
+"""Boosting's parameters, checked and turned into LightGBM's. The numbers were chosen on validation rows."""
+
+import math
+from numbers import Real
+from typing import Any, NamedTuple
+
+from tablewood.models.settings import MAX_TREES, features_per_split, is_whole, limit, min_leaf, refuse
+
+_SMALL = 5_000  # rows
+_MOST_LEAVES = 255
+_LIGHTGBM_LEAVES = 131_072
+_MOST_PROGRESS = 100.0  # progress is rounds x learning rate
+_GROWTH_AT = (20.0, 30.0, 40.0, 50.0)  # a model that still improves at each has trees too small, so they double
+_PATIENCE = 2.5
+
+
+class Recipe(NamedTuple):
+    parameters: dict[str, Any]
+    rounds: int  # the most
+    stops_early: bool
+    grows: bool
+    shares: tuple[float, ...]  # of the features for each tree. Boosters take them in turn, and so differ.
+
+    @property
+    def patience(self) -> int:
+        return math.ceil(_PATIENCE / self.parameters["learning_rate"])
+
+    def leaves_at(self, done: int) -> int:
+        doublings = sum(done * self.parameters["learning_rate"] >= progress for progress in _GROWTH_AT)
+        first = self.parameters["num_leaves"]
+        return min(first << doublings, _MOST_LEAVES) if self.grows else first
+
+
+def write_recipe(given: dict[str, Any], n_rows: int, n_features: int, n_classes: int) -> Recipe:
+    """`n_classes` is 0 for a regression."""
+    is_auto = {name: isinstance(value, str) and value == "auto" for name, value in given.items()}
+    small, many = n_rows < _SMALL, n_classes > 2
+    defaults = {
+        "learning_rate": 0.15 if many else 0.04 if small else 0.06,
+        "max_leaf_nodes": 12 if small else 31,
+        "min_samples_leaf": min(5 if small else 10, 1 + n_rows // 20),
+        "l2_regularization": 0.01 if many else 1.0,
+    }
+    given = given | {name: value for name, value in defaults.items() if is_auto[name]}
+    rate, penalty = given["learning_rate"], given["l2_regularization"]
+    if not (isinstance(rate, Real) and 1e-4 <= float(rate) <= 1):
+        refuse("learning_rate", rate, '"auto", or a number from 0.0001 to 1')
+    if not (isinstance(penalty, Real) and 0 <= float(penalty) < math.inf):
+        refuse("l2_regularization", penalty, '"auto", or a number from 0')
+    if not is_whole(given["max_leaf_nodes"], 2, _LIGHTGBM_LEAVES):
+        refuse("max_leaf_nodes", given["max_leaf_nodes"], f'"auto", or a whole number from 2 to {_LIGHTGBM_LEAVES:,}')
+    if not (is_auto["n_estimators"] or is_whole(given["n_estimators"], 1, MAX_TREES)):
+        refuse("n_estimators", given["n_estimators"], f'"auto", or a whole number from 1 to {MAX_TREES:,}')
+
+    parameters = {
+        "objective": "multiclass" if many else "binary" if n_classes else "l2",
+        "num_class": n_classes if many else 1,
+        "learning_rate": float(rate),
+        "num_leaves": int(given["max_leaf_nodes"]),
+        "max_depth": limit("max_depth", given["max_depth"], 1),
+        "min_data_in_leaf": min_leaf(given["min_samples_leaf"], n_rows),
+        "lambda_l2": float(penalty),
+        "max_delta_step": 2.0 if many else 0.0,  # a rare class has tiny curvature, and so huge steps
+        "max_bin": 63 if many and n_features > 100 else 255,
+        "min_data_in_bin": 1,
+    }
+    if is_auto["max_features"]:
+        shares = tuple(
+            min(1.0, max(min(share, 6 * share / (n_features / 4) ** 0.5), 4 / n_features)) for share in (0.3, 0.6)
+        )
+    else:
+        shares = (features_per_split(given["max_features"], n_features) / n_features,)
+    rounds = (
+        min(math.ceil(_MOST_PROGRESS / float(rate)), MAX_TREES) if is_auto["n_estimators"] else given["n_estimators"]
+    )
+    return Recipe(parameters, int(rounds), is_auto["n_estimators"], is_auto["max_leaf_nodes"], shares)

@@ -1,0 +1,1 @@
+"""Rows beyond those that a model learned from."""

@@ -1,0 +1,112 @@
+"""How to predict the future: choices that small forests try on the earlier rows, judged on the later ones."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tablewood.models.extrapolation.proxies import directions, with_recent_alike
+from tablewood.models.extrapolation.trend import STEEPEST_GROWTH, Trend
+from tablewood.models.job import Job, Rows
+from tablewood.models.probe import Probe
+
+_MOST_ROWS = 30_000
+_PERIODS = 8  # errors that are close in time move together, so evidence is counted by period
+_STANDARD_ERRORS = 2.0
+_LEAST_GAIN = 0.02  # of the loss
+_LEAST_UNKNOWN = 0.05  # the share of the times' variance that other columns must leave, for a slope to be measured
+
+
+class Outlook(NamedTuple):
+    recent_alike: bool = False  # see proxies.py
+    trend: Trend | None = None  # of all the rows
+    past_trend: Trend | None = None  # of the earlier rows
+
+    def applied_to(self, job: Job) -> Job:
+        if job.past is None or job.times is None:
+            return job
+        earlier, later = (job.times[rows] for rows in job.splits[0])
+        valid = job.past.valid if self.past_trend is None else self.past_trend.taken_from(job.past.valid, later)
+        past = job.past._replace(train=self.prepare(job.past.train, earlier, self.past_trend), valid=valid)
+        return replace(job, rows=self.prepare(job.rows, job.times, self.trend), past=past)
+
+    def prepare(self, rows: Rows, times: np.ndarray, trend: Trend | None) -> Rows:
+        rows = rows if trend is None else trend.taken_from(rows, times)
+        return rows._replace(matrix=with_recent_alike(rows.matrix, times)) if self.recent_alike else rows
+
+
+def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) -> Outlook:
+    """A trend is tried only for numbers, and only along a `column` that the model reads."""
+    if job.past is None or job.times is None:
+        return Outlook()
+    earlier, later = (job.times[rows] for rows in job.splits[0])
+    (train, earlier), (valid, later) = _sample(job.past.train, earlier), _sample(job.past.valid, later)
+    probe, feature = Probe(job.n_classes, seed, threads), None if job.n_classes else _time_feature(job, column)
+    rivals = [Outlook(False)] if with_recent_alike(train.matrix, earlier) is not train.matrix else []
+    if feature is not None:
+        now = {trend.is_growth: trend for trend in _trends(*_sample(job.rows, job.times), feature, probe)}
+        for then in _trends(train, earlier, feature, probe):
+            if then.is_growth in now and then.slope * now[then.is_growth].slope > 0:
+                rivals.append(Outlook(True, now[then.is_growth], then))
+    if not rivals:
+        return Outlook(True)
+
+    def losses(outlook: Outlook) -> np.ndarray:
+        trend = outlook.past_trend
+        raw = probe.predict(outlook.prepare(train, earlier, trend), valid.matrix)
+        each = probe.losses(valid, raw if trend is None else trend.put_back(raw, later))[np.argsort(later)]
+        return np.array([period.mean() for period in np.array_split(each, min(_PERIODS, len(each)))])
+
+    plain = losses(Outlook(True))
+    gains = [(plain - losses(rival), rival) for rival in rivals]
+    proven = [(gain.mean(), rival) for gain, rival in gains if _is_proven(gain, plain.mean())]
+    return max(proven, key=lambda pair: pair[0])[1] if proven else Outlook(True)
+
+
+def _is_proven(gains: np.ndarray, loss: float) -> bool:
+    if len(gains) < _PERIODS:
+        return False
+    return bool(gains.mean() > max(_STANDARD_ERRORS * gains.std(ddof=1) / len(gains) ** 0.5, _LEAST_GAIN * loss))
+
+
+def _sample(rows: Rows, times: np.ndarray) -> tuple[Rows, np.ndarray]:
+    """Some rows that have a time, the first and the last among them."""
+    chosen = np.flatnonzero(~np.isnan(times))
+    if len(chosen) > _MOST_ROWS:
+        chosen = np.random.default_rng(0).choice(chosen, _MOST_ROWS, replace=False)
+        chosen = np.union1d(chosen, [np.nanargmin(times), np.nanargmax(times)])
+    return rows.take(chosen), times[chosen]
+
+
+def _time_feature(job: Job, column: str | int | None) -> int | None:
+    """The feature that holds the times as they are: not filled in, clipped or taken as levels."""
+    if column is None or job.schema is None:
+        return None if column is None else int(column)
+    for index, feature in enumerate(job.schema.features):
+        if feature.column == column and np.array_equal(job.rows.matrix[:, index], job.times, equal_nan=True):  # type: ignore[arg-type]
+            return index
+    return None
+
+
+def _trends(rows: Rows, times: np.ndarray, feature: int, probe: Probe) -> list[Trend]:
+    """The slope of what other columns leave unexplained in the target, against what they leave in the time.
+
+    So neither a season nor a change in the mix of rows is taken for a trend.
+    """
+    first, last = float(times.min()), float(times.max())
+    if first == last:
+        return []
+    others = rows._replace(matrix=rows.matrix[:, directions(rows.matrix, times) == 0])
+    share = (times - first) / (last - first)
+    expected, when = probe.expected(others), share - probe.expected(others._replace(values=share))
+    if when.var() < _LEAST_UNKNOWN * share.var():
+        return []
+    weights, surprise = 1.0 if rows.weights is None else rows.weights, rows.values - expected
+
+    def slope(lever: np.ndarray) -> float:
+        return float((weights * lever * surprise).sum() / max((weights * lever**2).sum(), 1e-300))
+
+    trends = [Trend(feature, slope(when) / (last - first), False, first, last)]
+    if rows.values.min() >= 0 and abs(growth := slope(when * expected)) < STEEPEST_GROWTH:
+        trends.append(Trend(feature, growth / (last - first), True, first, last))
+    return trends

@@ -1,0 +1,54 @@
+"""The rows that an estimator holds out within its own fit, to stop early, weigh models and size intervals."""
+
+import numpy as np
+
+from tablewood.errors import TablewoodError
+from tablewood.models.training import Training
+from tablewood.table.splits import Split, time_split
+
+_FEW_ROWS = 6_000  # up to here every row is held out once
+_MUCH_WORK = 50_000  # rows x trees per round
+
+
+def random_folds(training: Training, seed: int) -> list[Split]:
+    """Splits whose validation parts do not overlap, keep groups whole, and leave every class a row to learn from."""
+    n_rows = len(training.values)
+    work = n_rows * (training.n_classes if training.n_classes > 2 else 1)
+    parts, used = (6, 6) if n_rows <= _FEW_ROWS else (10, 4 if work <= _MUCH_WORK else 2)
+    units = np.arange(n_rows) if training.groups is None else training.groups
+    order = np.random.default_rng(seed).permutation(units.max() + 1)
+    if training.n_classes:  # dealing the units out class by class gives each part its share of each
+        order = order[np.argsort((np.bincount(units, training.values) / np.bincount(units))[order], kind="stable")]
+    part_of = (np.argsort(order) % parts)[units]
+    splits = []
+    for part in range(used):
+        held = part_of == part
+        if training.n_classes:
+            classes = training.values.astype(np.intp)
+            needed = np.bincount(classes[~held], minlength=training.n_classes)[classes] == 0
+            held &= ~np.isin(units, units[needed])
+        if held.any() and not held.all():
+            splits.append(Split(np.flatnonzero(~held), np.flatnonzero(held)))
+    if not splits:
+        unit = "rows" if training.groups is None else "groups"
+        raise TablewoodError(
+            f"None of the {len(order):,} {unit} can be held out, since each is needed to learn from. Add {unit}, or "
+            "fit a forest, which holds none out."
+        )
+    return splits
+
+
+def time_fold(training: Training, times: np.ndarray, name: str) -> Split:
+    """The latest fifth of the rows, after those before it. Groups may straddle it, as they will the future."""
+    known = times[~np.isnan(times)]
+    if not len(known) or known.min() == known.max():
+        raise TablewoodError(
+            f"The time column {name!r} needs at least two different values. Choose another, or leave time out."
+        )
+    split = time_split(times)
+    if np.ptp(training.values[split.train]) == 0:
+        raise TablewoodError(
+            f"The target is constant in all but the latest rows by {name!r}, so no model can be checked over time. "
+            "Add rows, or leave time out."
+        )
+    return split

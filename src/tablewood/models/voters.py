@@ -1,0 +1,62 @@
+"""Trees that each predict the target alone, as a forest's do, and so can be asked one by one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tablewood.engine.ensemble import Ensemble
+from tablewood.engine.predict import find_leaves
+from tablewood.engine.threads import blocks, run_all
+from tablewood.models.metrics import find_metric
+from tablewood.models.settings import thread_count
+from tablewood.models.trees import TreeModel
+
+_LEAVES_AT_ONCE = 1 << 18  # rows x trees, where a result is summed up block by block
+
+Finish = Callable[[np.ndarray], np.ndarray]
+
+
+class Voters(TreeModel):
+    def apply(self, X: Any) -> np.ndarray:
+        """The leaf that each row reaches, of shape (rows, trees). Each tree numbers its leaves from 0."""
+        return self._leaves(self._matrix(X)) - self.ensemble_.tree_starts[:-1]
+
+    def predict_trees(self, X: Any) -> np.ndarray:
+        """Each tree's prediction, of shape (rows, trees), or its probabilities, of shape (rows, trees, classes)."""
+        leaves = self._leaves(self._matrix(X))
+        return _each_tree(self.ensemble_, leaves, self._finish)
+
+    def predict_spread(self, X: Any) -> np.ndarray:
+        """The standard deviation of `predict_trees` over the trees: high where the forest is unsure."""
+        matrix = self._matrix(X)
+        return spread_of_trees(self.ensemble_, matrix, self._finish, thread_count(self.n_jobs))
+
+    def error_by_trees(self, X: Any, y: Any, metric: str | None = None) -> np.ndarray:
+        """The metric on these rows for the first tree, the first two trees, and so on."""
+        matrix = self._matrix(X)
+        truth, known, _ = self._scored_rows(y, len(matrix))
+        measure = find_metric(metric or self.metric_, self._task)
+        total, scores = np.zeros((known.sum(), self.ensemble_.n_outputs)), []
+        for count, leaves in enumerate(self._leaves(matrix[known]).T, 1):
+            total += self.ensemble_.values_of(leaves)
+            scores.append(measure(truth, self._finish(total / count)))
+        return np.array(scores)
+
+    def _leaves(self, matrix: np.ndarray) -> np.ndarray:
+        return find_leaves(self.ensemble_, matrix, thread_count(self.n_jobs))
+
+
+def spread_of_trees(trees: Ensemble, matrix: np.ndarray, finish: Finish, threads: int) -> np.ndarray:
+    """The standard deviation, over the trees, of their finished predictions."""
+
+    def spread(part: slice) -> np.ndarray:
+        return _each_tree(trees, find_leaves(trees, matrix[part], 1), finish).std(axis=1)
+
+    size = max(1, _LEAVES_AT_ONCE // (trees.n_trees * trees.n_outputs))
+    return np.concatenate(run_all(spread, blocks(len(matrix), size) or [slice(0)], threads))
+
+
+def _each_tree(trees: Ensemble, leaves: np.ndarray, finish: Finish) -> np.ndarray:
+    predictions = finish(trees.values_of(leaves.ravel()))
+    return predictions.reshape(leaves.shape + predictions.shape[1:])
