@@ -22,3 +22,9 @@ def test_a_rows_chance_follows_its_weight():
 
 def test_a_heavy_row_is_still_out_of_many_bags():
     assert share_left_out(bagging(200, 200, np.repeat([50.0, 1], [4, 196]))).min() > 0.1
+
+
+def test_a_group_is_drawn_whole_as_one_row_of_its_mean_weight():
+    groups, weights = np.array([7, 2, 7, 5, 2, 7, 9]), np.array([1.0, 2, 2, 1, 4, 3, 1])
+    as_rows = share_left_out(bagging(4, 4, np.array([2.0, 3, 1, 1])))
+    np.testing.assert_array_equal(share_left_out(bagging(7, 7, weights, groups)), as_rows[[0, 1, 0, 2, 1, 0, 3]])

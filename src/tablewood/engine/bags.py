@@ -12,49 +12,75 @@ _MOST_DRAWS = 2.0  # that a row may expect in a bag, so that every row is out of
 
 
 class Bagging(NamedTuple):
-    """How rows are drawn. Make one with `bagging`. The arrays are empty where all rows weigh the same."""
+    """How units, which are rows or whole groups, are drawn. Make one with `bagging`. Unneeded arrays are empty."""
 
     n_rows: int
-    draws: int  # 0: every tree takes every row once
+    n_units: int
+    draws: int  # of units; 0: every tree takes every row once
     worth: np.ndarray  # the weight that a row gets each time that it is drawn
-    cumulative: np.ndarray  # the running total of the rows' chances, which average 1
-    guide: np.ndarray  # the first row whose running total passes each whole number
+    cumulative: np.ndarray  # the running total of the units' chances, which average 1
+    guide: np.ndarray  # the first unit whose running total passes each whole number
+    groups: np.ndarray  # each row's unit, numbered as they first appear, and so never above the row's position
+
+    @property
+    def most_rows(self) -> int:
+        """The most distinct rows that a bag can have."""
+        return self.n_rows if len(self.groups) else min(self.n_rows, self.draws or self.n_rows)
 
 
-def bagging(n_rows: int, draws: int, weights: np.ndarray | None) -> Bagging:
+def bagging(n_rows: int, draws: int, weights: np.ndarray | None, groups: np.ndarray | None = None) -> Bagging:
     """Bags of `draws` rows with replacement, in which a row's chance follows its weight.
 
     A row so heavy that it would be in nearly every bag is drawn less often, and is worth more when it is.
+    Rows with the same value in `groups` are drawn together, so that a bag has `draws` rows on average.
     """
-    no_chances = np.empty(0), np.empty(0, np.int64)
+    if groups is not None and draws:
+        return _by_group(draws, weights, groups)
+    no_chances, no_groups = (np.empty(0), np.empty(0, np.int64)), np.empty(0, np.int64)
     if weights is None:
-        return Bagging(n_rows, draws, np.empty(0), *no_chances)
+        return Bagging(n_rows, n_rows, draws, np.empty(0), *no_chances, no_groups)
     weights = weights / weights.max()
     weights /= weights.mean()
     if not draws:
-        return Bagging(n_rows, draws, weights, *no_chances)
+        return Bagging(n_rows, n_rows, draws, weights, *no_chances, no_groups)
     ceiling = max(1.0, _MOST_DRAWS * n_rows / draws)
     chances = np.minimum(weights, ceiling)
     cumulative = np.cumsum(chances / chances.mean())
     cumulative[np.flatnonzero(weights)[-1] :] = np.inf  # rounding must not lead a search past the last real row
     guide = np.searchsorted(cumulative, np.arange(n_rows), side="right")
-    return Bagging(n_rows, max(1, round(draws * chances.mean())), np.maximum(weights / ceiling, 1), cumulative, guide)
+    draws = max(1, round(draws * chances.mean()))
+    return Bagging(n_rows, n_rows, draws, np.maximum(weights / ceiling, 1), cumulative, guide, no_groups)
+
+
+def _by_group(draws: int, weights: np.ndarray | None, groups: np.ndarray) -> Bagging:
+    """A group is drawn as one row of its mean weight would be."""
+    _, first_rows, codes = np.unique(groups, return_index=True, return_inverse=True)
+    codes, n_groups = np.argsort(np.argsort(first_rows))[codes].astype(np.int64), len(first_rows)
+    draws = max(1, round(draws * n_groups / len(codes)))
+    if weights is None:
+        return bagging(n_groups, draws, None)._replace(n_rows=len(codes), groups=codes)
+    means = np.bincount(codes, weights) / np.bincount(codes)
+    plan = bagging(n_groups, draws, means)
+    worth = weights * (plan.worth / np.where(means > 0, means, 1))[codes]
+    return plan._replace(n_rows=len(codes), worth=worth, groups=codes)
 
 
 @routine
 def draw_bag(plan: Bagging, state: np.ndarray, counts: np.ndarray) -> None:
     """Fill `counts` with each row's weight in one tree."""
     weighted = len(plan.worth) > 0
-    for row in range(plan.n_rows):
-        counts[row] = 0 if plan.draws else 1
+    for unit in range(plan.n_units):
+        counts[unit] = 0 if plan.draws else 1
     for _ in range(plan.draws):
-        row = random_below(state, plan.n_rows)
+        unit = random_below(state, plan.n_units)
         if weighted:
-            point = row + random_bits(state) / 2**32
-            row = plan.guide[at(row)]
-            while plan.cumulative[at(row)] <= point:
-                row += 1
-        counts[at(row)] += 1
+            point = unit + random_bits(state) / 2**32
+            unit = plan.guide[at(unit)]
+            while plan.cumulative[at(unit)] <= point:
+                unit += 1
+        counts[at(unit)] += 1
+    for row in range(len(plan.groups) - 1, -1, -1):  # backwards, so a group's count is read before it is overwritten
+        counts[at(row)] = counts[at(plan.groups[at(row)])]
     for row in range(len(plan.worth)):
         counts[row] *= plan.worth[row]
 

@@ -33,6 +33,7 @@ class Forest(Voters):
 
     tree_seeds_: np.ndarray
     record_: Record | None  # None where a warm start changed the rows or the draws
+    row_groups_: np.ndarray | None  # uint32: the group of each row that was learned, by which the bags were drawn
 
     def _check_same_target(self, target: Target) -> None:
         raise NotImplementedError
@@ -46,14 +47,17 @@ class Forest(Voters):
     def _round_thresholds(self, splits: np.ndarray, schema: Schema | None, matrix: np.ndarray) -> None:
         """For a model whose thresholds people read."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees. X is an array, a raw table or a file's path. Rows without a target are left out."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow the trees. X is an array, a raw table or a file's path. Rows without a target are left out.
+
+        Rows with the same value in `groups` are drawn together, so they are out of bag together.
+        """
         name = target_name(y, type(self).__name__)
-        target, training = self._choose_training(self._read_rows(X), y, sample_weight, None, name or "y")
+        target, training = self._choose_training(self._read_rows(X), y, sample_weight, groups, name or "y")
         adding = bool(self.warm_start) and self.__sklearn_is_fitted__()
         schema, matrix = self._encode_as_before(target, training) if adding else training.encode(self._cross_fit)
         trees, draws, rules = settle(self._settings(), len(matrix), matrix.shape[1], training.n_classes)
-        threads, plan = thread_count(self.n_jobs), bagging(len(matrix), draws, training.weights)
+        threads, plan = thread_count(self.n_jobs), bagging(len(matrix), draws, training.weights, training.groups)
         seeds = tree_seeds(self.random_state, trees)
         record: Record | None = training.record(target, matrix, draws, weighted=sample_weight is not None)
 
@@ -74,6 +78,9 @@ class Forest(Voters):
         named = hasattr(self, "feature_names_in_") if adding else not has_no_names(X)
         self._start_afresh(target, name, schema, matrix.shape[1], named)
         self.ensemble_, self.tree_seeds_, self.record_ = ensemble, seeds, record
+        self.row_groups_ = (
+            training.groups.astype(np.uint32) if record and draws and training.groups is not None else None
+        )
         if self.oob_score:
             self._keep_out_of_bag(target, self._finish(held_out), ~np.isnan(held_out[:, 0]))
         return self
@@ -84,10 +91,11 @@ class Forest(Voters):
     def _learn(self, job: Job) -> Learned:
         """Out-of-bag predictions stand in for random folds."""
         threads = thread_count(self.n_jobs)
+        groups = job.training.groups if job.past is None else None  # later rows need no bags to be held out
 
         def grow(rows: Rows) -> tuple[Ensemble, Bagging, np.ndarray]:
             trees, draws, rules = settle(self._settings(), len(rows.matrix), rows.matrix.shape[1], job.n_classes)
-            plan, seeds = bagging(len(rows.values), draws, rows.weights), tree_seeds(self.random_state, trees)
+            plan, seeds = bagging(len(rows.values), draws, rows.weights, groups), tree_seeds(self.random_state, trees)
             return grow_forest(rows.matrix, rows.values, rules, plan, seeds, threads), plan, seeds
 
         if job.past is not None:
@@ -101,7 +109,7 @@ class Forest(Voters):
             if (never := np.isnan(held_out[:, 0])).any():
                 first = np.arange(ensemble.tree_starts[1])
                 held_out[never] = np.average(ensemble.values_of(first), axis=0, weights=ensemble.leaf_weights[first])
-        return Learned({"ensemble_": ensemble, "tree_seeds_": seeds, "record_": None}, held_out)
+        return Learned({"ensemble_": ensemble, "tree_seeds_": seeds, "record_": None, "row_groups_": None}, held_out)
 
     def _grow_like(self, matrix: np.ndarray, training: Training, plan: Bagging, seeds: np.ndarray) -> Ensemble:
         """Trees with this forest's settings on another matrix of the training rows, such as one of fewer columns."""
@@ -113,7 +121,8 @@ class Forest(Voters):
         score = float(getattr(self, "oob_score_", np.nan))
         record = self.record_ and {name: plain(name, value) for name, value in self.record_._asdict().items()}
         document = {"oob_score": score if np.isfinite(score) else None, "training": record}
-        return Stored(document, super()._store().arrays | {"tree_seeds": self.tree_seeds_})
+        groups = {} if self.row_groups_ is None else {"row_groups": self.row_groups_}
+        return Stored(document, super()._store().arrays | {"tree_seeds": self.tree_seeds_} | groups)
 
     def _restore(self, stored: Stored) -> None:
         super()._restore(stored)
@@ -123,6 +132,8 @@ class Forest(Voters):
         require(self.tree_seeds_.dtype == np.uint64 and len(self.tree_seeds_) == trees.n_trees, "a tree has no seed")
         fields = stored.field("training", dict | None)
         self.record_ = None if fields is None else Record.from_dict(fields)
+        self.row_groups_ = groups = stored.arrays.get("row_groups")
+        require(groups is None or (groups.dtype == np.uint32 and groups.max() < len(groups)), "a group is out of range")
         if (score := stored.field("oob_score", float | None)) is not None:
             self.oob_score_ = score
 
@@ -149,8 +160,8 @@ class Forest(Voters):
             notify("warm_start=True adds no trees unless n_estimators grows.")
         if self.oob_score and record is None:
             raise TablewoodError(
-                "The earlier trees were grown from other rows, weights or max_samples, so there is no honest "
-                "out-of-bag score. Set oob_score=False, or warm_start=False."
+                "The earlier trees were grown from other rows, weights, groups or max_samples, so there is no "
+                "honest out-of-bag score. Set oob_score=False, or warm_start=False."
             )
 
 

@@ -62,9 +62,13 @@ def _rebuild(forest: Forest, record: Record, X: Any, target: Target, sample_weig
         return None
     weights = None if sample_weight is None else read_weights(sample_weight, len(rows))
     training = choose_rows(rows, target, forest._weigh(target, weights))
+    if forest.row_groups_ is not None:
+        if len(forest.row_groups_) != len(training.values):
+            return None
+        training = training._replace(groups=forest.row_groups_.astype(np.intp))
     matrix = training.encode()[1]
     if training.record(target, matrix, record.draws, record.weighted).rows_digest != record.rows_digest:
         return None
-    plan = bagging(len(matrix), record.draws, training.weights)
+    plan = bagging(len(matrix), record.draws, training.weights, training.groups)
     wanted = out_of_bag(plan, forest.tree_seeds_, thread_count(forest.n_jobs))
     return OwnRows(np.arange(len(rows))[training.used], matrix, wanted, training, plan)

@@ -30,7 +30,7 @@ class Record(NamedTuple):
     """Enough to know the training table again, and with the seeds to draw its bags. It holds none of its rows."""
 
     target_digest: int
-    rows_digest: int  # of the weights, and of a few hundred rows of the matrix
+    rows_digest: int  # of the weights, the groups, and of a few hundred rows of the matrix
     weighted: bool  # by sample_weight
     draws: int  # rows in a bag; 0 without a bootstrap
     preparation: Preparation
@@ -63,7 +63,9 @@ class Training(NamedTuple):
         if not isinstance(self.rows, TypedTable):
             schema, matrix = None, self.rows
         else:
-            schema, matrix = learn_schema(self.rows, self.values, n_classes=self.n_classes, cross_fit=cross_fit)
+            schema, matrix = learn_schema(
+                self.rows, self.values, n_classes=self.n_classes, cross_fit=cross_fit, groups=self.groups
+            )
             if not cross_fit:
                 _blank_memorised(schema, matrix)
         if matrix.shape[1] == 0:
@@ -80,7 +82,7 @@ class Training(NamedTuple):
     def record(self, target: Target, matrix: np.ndarray, draws: int, weighted: bool) -> Record:
         preparation = self.rows.preparation if isinstance(self.rows, TypedTable) else Preparation()
         sample = matrix[:: len(matrix) // 256 + 1]
-        return Record(target.digest(), digest(sample, self.weights), weighted, draws, preparation)
+        return Record(target.digest(), digest(sample, self.weights, self.groups), weighted, draws, preparation)
 
 
 def _blank_memorised(schema: Schema, matrix: np.ndarray) -> None:
@@ -123,5 +125,15 @@ def choose_rows(
             f"The target {name!r} is constant: it has one {'value' if target.classes is None else 'class'} in the "
             f"{len(values):,} sample(s) that count, so there is nothing to learn. Check that it is the right column."
         )
-    groups = None if groups is None else group_codes(groups[used])
+    groups = None if groups is None else _groups_that_bind(groups[used])
     return Training(used, rows, values, 0 if target.classes is None else len(target.classes), weights, groups)
+
+
+def _groups_that_bind(groups: np.ndarray) -> np.ndarray | None:
+    """Codes from 0, or None where every row is alone."""
+    codes = group_codes(groups)
+    if not codes.any():
+        raise TablewoodError(
+            f"All {len(codes):,} rows are in one group, so none can be held out. Give other groups, or leave them out."
+        )
+    return None if codes.max() + 1 == len(codes) else codes

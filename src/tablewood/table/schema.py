@@ -157,8 +157,12 @@ def learn_schema(
     n_classes: int = 0,
     preparation: Preparation | None = None,
     cross_fit: bool = True,
+    groups: np.ndarray | None = None,
 ) -> tuple[Schema, np.ndarray]:
-    """A schema and the training matrix. Without a `preparation`, the one that the table was typed with holds."""
+    """A schema and the training matrix. Without a `preparation`, the one that the table was typed with holds.
+
+    `groups` are codes from 0. A row's means of text levels then come from other groups alone.
+    """
     if not len(table) or not table.typed:
         raise TablewoodError(
             f"The table is empty: it has {len(table)} rows and {len(table.typed)} columns to learn from."
@@ -168,7 +172,7 @@ def learn_schema(
             f"The table has {len(table):,} rows, but the target has {len(target):,}. Give one per row."
         )
     preparation = table.preparation if preparation is None else preparation.for_columns(table.source_columns)
-    outcome = None if target is None else Outcome(np.asarray(target, np.float64), n_classes, cross_fit)
+    outcome = None if target is None else Outcome(np.asarray(target, np.float64), n_classes, cross_fit, groups)
 
     learned = [_learn_column(column, preparation, outcome) for column in table.typed.values()]
     learned = [(encoder, fill) for encoder, fill in learned if encoder.features]

@@ -68,8 +68,7 @@ def _make_room(
     target: np.ndarray, n_features: int, rules: Rules, plan: Bagging, trees: int, stop: np.ndarray
 ) -> tuple[Sample, Scratch, Nursery]:
     """One thread's arrays, sized for the worst case. Pages that are never touched cost no memory."""
-    n_rows = len(target)
-    bag = min(n_rows, plan.draws or n_rows)
+    n_rows, bag = len(target), plan.most_rows
     leaves = max(1, min(bag // rules.min_leaf, rules.max_leaves or bag))
     sparse = rules.n_outputs > 1
     entries = trees * (bag if sparse else leaves)

@@ -38,12 +38,21 @@ class Outcome:
     target: np.ndarray
     n_classes: int
     cross_fit: bool
+    groups: np.ndarray | None = None  # codes from 0; a group lies in one fold
 
     @cached_property
     def folds(self) -> np.ndarray:
         # Not position % FOLDS: in a table that cycles through its levels, that puts a whole level in one fold.
         # Nor a common seed, which would repeat the very draws that made a simulated table.
-        return np.random.default_rng(0x7AB1E_F01D5).integers(FOLDS, size=len(self.target))
+        random = np.random.default_rng(0x7AB1E_F01D5)
+        if self.groups is None:
+            return random.integers(FOLDS, size=len(self.target))
+        return (random.permutation(int(self.groups.max()) + 1) % FOLDS)[self.groups]
+
+    @cached_property
+    def group_sizes(self) -> np.ndarray | None:
+        """Of each row's group."""
+        return None if self.groups is None else np.bincount(self.groups).astype(np.float64)[self.groups]
 
     @cached_property
     def centred(self) -> tuple[float, np.ndarray, float]:
@@ -149,6 +158,8 @@ def target_means(levels: Levels, outcome: Outcome | None) -> Values | None:
     others = fold_sums @ _LEARNS_FROM / (fold_sizes @ _LEARNS_FROM + shrinkage)
     # One row barely moves the mean of a common level, while folds would let trees tell its identical rows apart.
     common = sizes >= max(COMMON_FROM_ROWS, COMMON_FROM_SHARE * len(outcome.target))
+    if outcome.group_sizes is not None:  # a level is worth its rows over the size of their groups
+        common &= sizes**2 >= COMMON_FROM_ROWS * np.bincount(places // FOLDS, outcome.group_sizes, size)
     stored = sums / (sizes + shrinkage)
     others[common] = stored[common, None]
     return Values(mean + np.append(stored, 0.0), mean + others if outcome.cross_fit else None)
