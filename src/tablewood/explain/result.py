@@ -19,6 +19,11 @@ class Result:
     rows_shown: ClassVar[int] = 20
     widest_cell: ClassVar[int | None] = 60
 
+    @property
+    def approximate(self) -> bool:
+        """Whether the model's answer was rescaled or sampled. The notes then say how."""
+        return False
+
     def title(self) -> str:
         raise NotImplementedError
 

@@ -7,19 +7,18 @@ import polars as pl
 
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
-from tablewood.explain.changes.tables import opened, without_column
+from tablewood.explain.changes.tables import opened, reads_cells, without_column
 from tablewood.explain.kinds import counts_rows
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
 from tablewood.models.inputs import read_weights
 from tablewood.models.metrics import METRICS, Metric, find_metric
 from tablewood.models.own_rows import own_target, own_training_rows
-from tablewood.models.trees import TreeModel
 from tablewood.table.names import find_column
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import as_frame
 from tablewood.table.target import match_labels, read_numbers
-from tablewood.table.typed import read_table, type_table
+from tablewood.table.typed import TypedTable, read_table, type_table
 
 
 class Scored(NamedTuple):
@@ -75,16 +74,18 @@ def take_target(model: Any, X: Any, y: Any, sheet: str | None = None) -> tuple[A
     if y is None and name is None:
         raise TablewoodError("This model does not record the name of its target. Name it with y= or --target.")
     if sheet is not None:
-        X = as_frame(X, sheet=sheet) if isinstance(model, TreeModel) else read_table(X, sheet=sheet)
+        X = as_frame(X, sheet=sheet) if reads_cells(model) else read_table(X, sheet=sheet)
     X = opened(model, X)
-    if y is None or isinstance(y, str):
+    if isinstance(X, TypedTable) and (y is None or isinstance(y, str)):
+        X, y = X.drop(str(name)), X.target(str(name))
+    elif y is None or isinstance(y, str):
         y = read_target(as_frame(X), str(name))
         X = without_column(X, y.name)
     return X, y, name if isinstance(name, str) and name else "target"
 
 
 def has_probabilities(subject: Subject) -> bool:
-    return subject.classes is not None and (subject.trees is not None or hasattr(subject.model, "predict_proba"))
+    return subject.classes is not None and (subject.mixture is not None or hasattr(subject.model, "predict_proba"))
 
 
 def choose_metric(subject: Subject, name: str | None) -> Metric:
@@ -121,7 +122,7 @@ def predict_labelled(subject: Subject, X: Any, y: Any, target: str, sample_weigh
 
 def _decisions(subject: Subject, X: Any) -> np.ndarray | None:
     """A plain classifier may have a threshold of its own, or probabilities that were fitted apart from its labels."""
-    if subject.trees is not None or not has_probabilities(subject):
+    if subject.mixture is not None or not has_probabilities(subject):
         return None
     matches = np.asarray(subject.ask("predict", X)).reshape(-1, 1) == subject.classes
     return matches.argmax(axis=1) if matches.sum() == len(matches) else None

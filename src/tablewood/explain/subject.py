@@ -15,19 +15,20 @@ from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
+from tablewood.explain.mixture import Mixture, Part, mixture_of
 from tablewood.explain.schema_columns import SchemaColumns
-from tablewood.models.base import NotFittedError
+from tablewood.models.base import Model, NotFittedError
 from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.imported.conversion import convert
 from tablewood.models.imported.nodes import NotConvertible
 from tablewood.models.imported.tables import read_plainly, select_columns
 from tablewood.models.links import LINEAR, Scale, finish
 from tablewood.models.settings import thread_count
-from tablewood.models.trees import TreeModel
 from tablewood.table.names import find_column
 from tablewood.table.parsing.words import show
 from tablewood.table.sources import as_columns, has_no_names
 from tablewood.table.target import match_labels
+from tablewood.table.typed import TypedTable
 
 TREE_MODELS = "tablewood's models and studies, scikit-learn's trees, forests and boosting, LightGBM and XGBoost"
 _CELLS_AT_ONCE = 1 << 24
@@ -36,8 +37,8 @@ _CELLS_AT_ONCE = 1 << 24
 @dataclass(frozen=True, eq=False)
 class Subject:
     model: Any
-    trees: Ensemble | None  # their mean is the raw output; None for a plain model, known only by its predictions
-    reader: SchemaColumns | NumericColumns | None  # None for a plain model
+    mixture: Mixture | None  # None for another library's model whose trees cannot be read; so is `reader`
+    reader: SchemaColumns | NumericColumns | None
     scale: Scale  # of the raw output
     classes: np.ndarray | None
     target_name: str | None
@@ -45,16 +46,42 @@ class Subject:
     why_plain: str = ""
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is known only by its predictions for a table, as a blend with another library's member is."""
+        return self.mixture is None or self.mixture.reads_table
+
+    @property
+    def trees(self) -> Ensemble | None:
+        """Where the raw output is the mean of one ensemble."""
+        return self.mixture.parts[0].trees if self.mixture and self.mixture.mixer is None else None
+
+    @property
+    def has_only_trees(self) -> bool:
+        """If not, each changed row costs a whole prediction, and questions take a sample of the rows by default."""
+        return self.mixture is not None and all(part.trees for part in self.mixture.parts)
+
+    @property
+    def parts(self) -> Mixture:
+        return self.require_parts("This")
+
+    @property
     def is_linear(self) -> bool:
         """Whether `finish` commutes with averaging."""
-        return self.scale in LINEAR
+        return self.asked_scale in LINEAR
 
     def finish(self, raw: np.ndarray) -> np.ndarray:
         """Raw outputs, of shape (rows, outputs), in the form of `predict`. Two classes have one output."""
         return finish(raw, self.scale)
 
+    @property
+    def asked_scale(self) -> Scale:
+        """Of the outputs for changed rows. A plain model gives its predictions."""
+        return _own_scale(self.classes) if self.is_plain else self.scale
+
     def predict(self, X: Any) -> np.ndarray:
         """Amounts in the target's units, of shape (rows,), or probabilities, of shape (rows, classes)."""
+        if isinstance(self.model, Model) and not self.is_plain:
+            return self.model._predict(X)
         if self.trees is not None:
             parts = [mean_of_leaves(self.trees, matrix, self.threads) for matrix in self.matrices(X)]
             return self.finish(np.concatenate(parts))
@@ -66,6 +93,7 @@ class Subject:
 
     def ask(self, method: str, X: Any) -> Any:
         """The answer of a plain model's own method."""
+        X = X.frame if isinstance(X, TypedTable) else X
         table = self.own_columns(read_plainly(X) if isinstance(X, (str, os.PathLike)) else X)
         try:
             return getattr(self.model, method)(table)
@@ -82,27 +110,38 @@ class Subject:
         if has_no_names(X):
             return X
         if isinstance(self.reader, SchemaColumns):
-            return select_columns(X, self.reader.names, self.reader.schema.columns)
+            names = self.reader.names
+            return select_columns(X, names, names if self.is_plain else self.reader.schema.columns)
         if self.reader is not None:
             return select_columns(X, self.reader.names, self.reader.names) if self.reader.by_name else X
-        names = list(map(str, getattr(self.model, "feature_names_in_", ())))
+        names = tuple(map(str, getattr(self.model, "feature_names_in_", ())))
         try:
             return select_columns(X, names, names) if names else X
         except TablewoodError:  # a pipeline may do without the columns that it drops
             return X
 
-    def require_trees(self, purpose: str) -> Ensemble:
-        if self.trees is None:
+    def require_parts(self, purpose: str) -> Mixture:
+        if self.mixture is None:
             raise TablewoodError(
                 f"{purpose} needs the model's trees, and those of this {type(self.model).__name__} cannot be read, "
                 f"since {self.why_plain}. It takes {TREE_MODELS}. Any model with predict() has permutation "
                 "importance and dependence."
             )
+        return self.mixture
+
+    def require_trees(self, purpose: str) -> Ensemble:
+        mixture = self.require_parts(purpose)
+        if self.trees is None:
+            remedy = "Give one of its .members_ that has trees" if mixture.mixer else "Fit a tree or a forest"
+            raise TablewoodError(
+                f"{purpose} needs one set of trees, which a {type(self.model).__name__} is not. {remedy}, or ask "
+                "for its importance, dependence or contributions."
+            )
         return self.trees
 
     def matrix(self, X: Any) -> np.ndarray:
-        """The float32 or float64 matrix that the trees read, in any memory order. It may be X itself."""
-        if isinstance(self.model, TreeModel):
+        """The float32 or float64 matrix that the model reads, in any memory order. It may be X itself."""
+        if isinstance(self.model, Model):
             return self.model._matrix(X)
         assert isinstance(self._reader, NumericColumns)
         return self._reader.matrix(X)
@@ -118,7 +157,7 @@ class Subject:
             yield self.matrix(X)
 
     def columns(self, X: Any) -> list[str]:
-        """The original columns: those that the trees were fitted on, or for a plain model those of X."""
+        """The original columns: those that the model was fitted on, or where they are unknown those of X."""
         return list(as_columns(X) if self.reader is None else self.reader.names)
 
     @property
@@ -158,7 +197,7 @@ class Subject:
 
     @property
     def _reader(self) -> SchemaColumns | NumericColumns:
-        self.require_trees("This")
+        self.require_parts("This")
         assert self.reader is not None
         return self.reader
 
@@ -173,10 +212,9 @@ def as_subject(model: Any, X: Any = None) -> Subject:
     threads = thread_count(n_jobs or None if isinstance(n_jobs, int) else None)
     target_name, classes = getattr(model, "target_name_", None), getattr(model, "classes_", None)
     reader: SchemaColumns | NumericColumns
-    if isinstance(model, TreeModel):
-        trees, schema = model.ensemble_, model.schema_
-        reader = SchemaColumns(schema, model.date_order) if schema else NumericColumns.named(None, trees.n_features)
-        scale: Scale = "log1p" if getattr(model, "log_target_", False) else _own_scale(classes)
+    if isinstance(model, Model):
+        mixture, schema, scale = mixture_of(model), model.schema_, model._scale
+        reader = SchemaColumns(schema, model.date_order) if schema else NumericColumns.named(None, model._width)
     else:
         try:
             converted = convert(model, X)
@@ -185,10 +223,11 @@ def as_subject(model: Any, X: Any = None) -> Subject:
             if hasattr(model, "inplace_predict"):  # the predict() of XGBoost's bare booster takes no table
                 plain.require_trees("Explaining a bare Booster")
             return plain
-        trees, reader, scale, classes = converted.trees, converted.columns, converted.scale, converted.classes
+        reader, scale, classes = converted.columns, converted.scale, converted.classes
+        mixture = Mixture((Part(model, 1.0, scale, converted.trees),))
     if X is not None and isinstance(reader, NumericColumns):
         reader = reader.for_table(X)
-    return Subject(model, trees, reader, scale, classes, target_name, threads)
+    return Subject(model, mixture, reader, scale, classes, target_name, threads)
 
 
 def fitted_model(model: Any) -> Any:

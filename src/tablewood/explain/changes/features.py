@@ -1,4 +1,4 @@
-"""The matrix that the trees read, handed out a block of rows at a time."""
+"""The matrix that a model reads, handed out a block of rows at a time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,8 +27,8 @@ class Features:
 
 def read_features(subject: Subject, X: Any) -> Features | None:
     """None for a plain model. An imported model's splits on categories can make the whole matrix too wide to hold."""
-    if subject.trees is None:
+    if subject.is_plain:
         return None
     if isinstance(subject.reader, NumericColumns) and subject.reader.sets:
-        return Features(subject.reader.numbers(X), subject.trees.n_features, subject.reader.expand)
-    return Features(subject.matrix(X), subject.trees.n_features)
+        return Features(subject.reader.numbers(X), subject.reader.n_features, subject.reader.expand)
+    return Features(subject.matrix(X), len(subject.feature_names))

@@ -18,7 +18,7 @@ def derived_columns(subject: Subject) -> dict[str, int]:
 
 
 def _encoders(subject: Subject) -> dict[int, DerivedEncoder]:
-    if not isinstance(subject.reader, SchemaColumns):
+    if subject.is_plain or not isinstance(subject.reader, SchemaColumns):
         return {}
     return dict(zip(subject.derived_features, subject.reader.schema.derived, strict=True))
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tablewood.engine.detour.lists import even_blocks
-from tablewood.engine.detour.swap import swap
 from tablewood.engine.detour.walk import MOST_GROUPS, MOST_ROWS, MOST_SWAPS
 from tablewood.engine.threads import blocks
+from tablewood.explain.changes.detours import swapped
 from tablewood.explain.changes.features import Features
 from tablewood.explain.changes.formulas import Formulas
 from tablewood.explain.changes.sampling import CELLS
@@ -38,7 +38,7 @@ class Unit(NamedTuple):
 
 
 def column_units(subject: Subject, X: Any) -> list[Unit]:
-    features = {} if subject.trees is None else subject.column_features
+    features = {} if subject.is_plain else subject.column_features
     return [Unit(name, (name,), features.get(name, ())) for name in subject.columns(X)]
 
 
@@ -92,7 +92,6 @@ class Shuffles:
         rows, donors = self.rows[part], np.array([window[span] for span in spans])
         if self.matrix is None:
             return self._predict(units, rows, donors)
-        assert self.subject.trees is not None
         block, wanted = self.matrix.take(window), None
         if self.own is not None:
             wanted = self.own.wanted[:, rows >> 3] >> (rows & 7).astype(np.uint8) & 1
@@ -102,8 +101,8 @@ class Shuffles:
         for some, repeats in passes:
             chosen = [units[index] for index in some]
             others = [self._donated(chosen, block[span], rows, window[span]) for span in spans[repeats]]
-            own, found = swap(
-                self.subject.trees, block[: len(rows)], others, [unit.features for unit in chosen], wanted, only
+            own, found = swapped(
+                self.subject.parts, block[: len(rows)], others, [unit.features for unit in chosen], wanted, only
             )
             if len(passes) == 1:
                 return own, found

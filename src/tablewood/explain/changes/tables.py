@@ -1,15 +1,19 @@
 """Changing the user's own table. A plain model gets the kind of table, and the types, that it was given."""
 
 import os
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from tablewood.errors import TablewoodError
+from tablewood.explain.mixture import mixture_of
 from tablewood.explain.subject import Subject, fitted_model
+from tablewood.models.base import Model
 from tablewood.models.imported.tables import read_plainly
-from tablewood.models.trees import TreeModel
+from tablewood.notices import quietly
 from tablewood.table.frames import is_pandas
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_columns, as_frame, has_no_names
@@ -19,9 +23,22 @@ from tablewood.table.typed import TypedTable
 def opened(model: Any, X: Any) -> Any:
     """X in memory. Our own models type a file's cells as they were fitted; for others it is typed here."""
     if isinstance(X, (str, os.PathLike)):
-        model = fitted_model(model)
-        return as_frame(X) if isinstance(model, TreeModel) and model.schema_ is not None else read_plainly(X)
+        return as_frame(X) if reads_cells(model) else read_plainly(X)
+    if isinstance(X, TypedTable):
+        return X if reads_cells(model) else X.frame
     return X.collect() if isinstance(X, pl.LazyFrame) else X
+
+
+def reads_cells(model: Any) -> bool:
+    """Whether the model's schema is all that reads a table."""
+    model = fitted_model(model)
+    is_ours = isinstance(model, Model) and getattr(model, "schema_", None) is not None
+    return is_ours and not mixture_of(model).reads_table
+
+
+def pickable(X: Any) -> Any:
+    """X in a form that `take_rows` takes."""
+    return X if isinstance(X, TypedTable) else changeable(X)
 
 
 def changeable(X: Any) -> Any:
@@ -67,7 +84,21 @@ def without_column(X: Any, name: str) -> Any:
 
 def take_rows(table: Any, rows: np.ndarray) -> Any:
     """A copy of some rows, or of some values of one column."""
+    if isinstance(table, TypedTable):
+        return table.take(rows)
     return table.take(rows).reset_index(drop=True) if hasattr(table, "iloc") else table[rows]
+
+
+def stack_rows(first: Any, second: Any) -> Any:
+    """Two tables with the same columns in the same order, as one."""
+    if type(first) is not type(second):
+        raise TablewoodError(f"X is a {type(first).__module__.split('.')[0]} table. Give background= as one too.")
+    if is_pandas(first):
+        return sys.modules["pandas"].concat([first, second.set_axis(first.columns, axis=1)], ignore_index=True)
+    if isinstance(first, pl.DataFrame):
+        second = second.rename(dict(zip(second.columns, first.columns, strict=True)))
+        return pl.concat([first, second], how="vertical_relaxed")
+    return np.concatenate((first, second))
 
 
 def column_at(table: Any, position: int) -> Any:
@@ -90,7 +121,8 @@ def replace_column(table: Any, position: int, values: Any) -> Any:
 
 def plain_outputs(subject: Subject, table: Any) -> np.ndarray:
     """A plain model's predictions as trees would give them: (rows, outputs), with one output for two classes."""
-    return as_outputs(subject.predict(table))
+    with quietly():  # changed rows would repeat every notice
+        return as_outputs(subject.predict(table))
 
 
 def as_outputs(predictions: np.ndarray) -> np.ndarray:

@@ -25,7 +25,8 @@ def draw(result: Contributions, ax: Any, label: Any, top: int) -> Axes:
     swarms = [_swarm(result.data[result.columns[at]].gather(rows), values[rows, at]) for at in order[:top]]
     some = f"{len(rows):,} of " if len(rows) < len(values) else ""
     axis = f"factor on {'1 + ' * (result.scale == 'log1p')}{name}" if result.are_factors else f"change in {name}"
-    return beeswarm(ax, swarms, f"What moves {name}, in {some}{count(len(values), 'row')}", axis, result.are_factors)
+    title = f"What moves {name}, in {some}{count(len(values), 'row')}"
+    return beeswarm(ax, swarms, title, axis + " (approximate)" * result.approximate, result.are_factors)
 
 
 def _draw_row(
@@ -54,6 +55,7 @@ def _draw_row(
         texts = [("+" if step > 0 else "") + figure(step) for step in steps]
     end = figure(totals[-1]) + (f" (probability {figure(prediction)})" if result.scale == "log-odds" else "")
     axis = f"{name}; the factors multiply 1 + {name}" if result.scale == "log1p" else name
+    axis += " (the steps are approximate)" * result.approximate
     return waterfall(ax, labels, totals, [figure(totals[0]), *texts, end], f"Why the model gives {end}", axis)
 
 

@@ -1,50 +1,49 @@
 """From a model and a table to contributions by original column."""
 
-import os
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tablewood.engine.predict import mean_of_leaves
-from tablewood.engine.shapley.balance import balance
-from tablewood.engine.shapley.sharing import Method, share_out
+from tablewood.engine.shapley.sharing import Method
 from tablewood.errors import TablewoodError
+from tablewood.explain.changes.tables import opened
 from tablewood.explain.contributions.result import Contributions
+from tablewood.explain.contributions.sharing import prepare_sharing
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.inputs import FLOATS
 from tablewood.table.frames import is_pandas
-from tablewood.table.sources import as_frame
 
 
-def contributions(model: Any, X: Any, method: Method = "shap") -> Contributions:
+def contributions(
+    model: Any,
+    X: Any,
+    method: Method = "shap",
+    *,
+    background: Any = None,
+    orders: int | None = None,
+    random_state: Any = 0,
+) -> Contributions:
     """What each column adds to the prediction of each row of X.
 
     Args:
         model: a tablewood model or study, or fitted trees of scikit-learn, LightGBM or XGBoost.
         method: "shap" for Shapley values, with the unknown columns following the training rows down each tree;
             "path" for the changes in the mean along the row's own path, which favours the deeper splits.
+        background: typical rows, with which a net or another library's member is compared; trees need none. By
+            default, a study's held-out rows, or else X, which then needs 20 rows.
+        orders: how many random orders of the columns such a model is asked in; by default 32 to 256.
     """
     if method not in ("shap", "path"):
         raise TablewoodError(f'method={method!r:.60} is not known. Contributions are by "shap" or by "path".')
-    X = as_frame(X) if isinstance(X, (str, os.PathLike)) else X
+    X = opened(model, X)
     subject = as_subject(model, X)
-    trees, columns = subject.require_trees("tw.contributions"), subject.columns(X)
-    players, shared = _players(subject)
-
-    raws, parts = [], []
-    for matrix in subject.matrices(X):
-        if not len(matrix):
-            raise TablewoodError("X has no rows to explain. Give at least one.")
-        raws.append(mean_of_leaves(trees, matrix, subject.threads))
-        baseline, values = share_out(trees, matrix, players, len(columns) + len(shared), method, subject.threads)
-        balance(values, raws[-1] - baseline, subject.threads)
-        parts.append(values)
-    values = parts[0] if len(parts) == 1 else np.concatenate(parts)
-    for player, owners in enumerate(shared, len(columns)):
-        values[:, owners] += values[:, player, None] / len(owners)
-    baseline, values = _by_class(subject, baseline, values[:, : len(columns)])
+    if not subject.has_only_trees:
+        background = _held_out_rows(model, subject) if background is None else opened(model, background)
+    sharing, columns = prepare_sharing(subject, X, method, background, orders, random_state), subject.columns(X)
+    found = sharing.share(X)
+    baseline, values = _by_class(subject, found.baseline, found.values)
     return Contributions(
         method=method,
         scale=subject.scale,
@@ -53,10 +52,16 @@ def contributions(model: Any, X: Any, method: Method = "shap") -> Contributions:
         classes=subject.classes,
         baseline=baseline,
         values=values,
-        prediction=subject.finish(np.concatenate(raws)),
+        prediction=subject.finish(found.total),
         cells=_cells(subject, X, columns),
-        shared=tuple(tuple(columns[owner] for owner in owners) for owners in shared),
+        shared=tuple(tuple(columns[owner] for owner in owners) for owners in sharing.pairs),
+        approximation=sharing.approximation,
     )
+
+
+def _held_out_rows(model: Any, subject: Subject) -> Any:
+    """Those that a study keeps. Another library's member may not take them in that form."""
+    return None if subject.is_plain else getattr(getattr(model, "held_out", None), "table", None)
 
 
 def _cells(subject: Subject, X: Any, columns: list[str]) -> Any:
@@ -67,25 +72,11 @@ def _cells(subject: Subject, X: Any, columns: list[str]) -> Any:
     return pl.DataFrame(subject.values_of(X, columns))
 
 
-def _players(subject: Subject) -> tuple[np.ndarray, list[list[int]]]:
-    """Each feature's player. The columns come first; then, for formulas, each pair of columns that one reads."""
-    columns, players = subject.column_features.values(), np.zeros(len(subject.feature_names), np.int64)
-    for column, features in enumerate(columns):
-        players[list(features)] = column
-    shared: list[list[int]] = []
-    for feature in subject.derived_features:
-        owners = [column for column, features in enumerate(columns) if feature in features]
-        if len(owners) > 1:
-            shared += [] if owners in shared else [owners]
-            players[feature] = len(columns) + shared.index(owners)
-    return players, shared
-
-
 def _by_class(subject: Subject, baseline: np.ndarray, values: np.ndarray) -> tuple[Any, np.ndarray]:
     if subject.classes is None:
         return float(baseline[0]), values[:, :, 0]
     if len(baseline) > 1:
         return baseline, values
-    # Trees of two classes hold only the second. The first has the rest of the probability, or the opposite odds.
+    # A model of two classes gives only the second. The first has the rest of the probability, or the opposite odds.
     first = (1.0 if subject.scale == "probability" else 0.0) - baseline
     return np.append(first, baseline), np.concatenate((0.0 - values.T, values.T)).T

@@ -27,11 +27,16 @@ class Contributions(Result):
     target: str | None
     columns: tuple[str, ...]
     classes: np.ndarray | None
-    baseline: Any  # the mean over the training rows: a float, or one for each class
+    baseline: Any  # for a row of which nothing is known: a float, or one for each class
     values: np.ndarray  # (rows, columns), or (rows, columns, classes)
     prediction: np.ndarray  # in the target's own units, or probabilities of shape (rows, classes)
     cells: Any  # the rows that were explained; see `data`
     shared: tuple[tuple[str, ...], ...] = ()  # pairs of columns that share what a formula of the two contributes
+    approximation: str = ""  # why the values are approximate, as a sentence
+
+    @property
+    def approximate(self) -> bool:
+        return bool(self.approximation)
 
     @cached_property
     def data(self) -> pl.DataFrame:
@@ -94,7 +99,8 @@ class Contributions(Result):
         return name, float(self.baseline[index]), self.values[:, :, index], self.prediction[:, index]
 
     def title(self) -> str:
-        kind = "SHAP" if self.method == "shap" else "Path"
+        kind = "SHAP" if self.method == "shap" else "path" if self.approximate else "Path"
+        kind = "Approximate " * self.approximate + kind
         return f"{kind} contributions to {self.of_class()[0]}, for {count(len(self.values), 'row')}"
 
     def shown(self) -> pl.DataFrame:
@@ -121,6 +127,7 @@ class Contributions(Result):
             notes.insert(0, f"And {count(hidden, 'more column')}; see .to_frame().")
         if self.scale == "log1p":
             notes.append(f"The factors multiply 1 + {self.target or 'the target'}, whose logarithm the model learned.")
+        notes += [self.approximation] * self.approximate
         return notes + [f"{one} and {other} share equally what their formula adds." for one, other in self.shared]
 
 

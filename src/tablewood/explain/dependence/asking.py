@@ -15,7 +15,7 @@ from tablewood.explain.dependence.sweeps import Sweeps
 from tablewood.explain.subject import Subject, as_subject, find_class
 
 POINTS = {1: 50, 2: 20}  # along each axis, by the number of columns
-PLAIN_ROWS = {1: 2_000, 2: 500}  # for a model that is known only by its predictions
+PLAIN_ROWS = {1: 2_000, 2: 500}  # for a model that is not all trees
 MOST_LINE_CELLS = 1 << 24  # 128 MB
 
 
@@ -49,7 +49,7 @@ def dependence(
         raise TablewoodError("For a pair of columns, grid= takes a pair of lists. Either may be None.")
     is_binary = subject.classes is not None and len(subject.classes) == 2
     output = find_class(label, subject.classes) if label is not None else 1 if is_binary else None
-    sample = PLAIN_ROWS[len(names)] if sample is None and subject.trees is None else sample
+    sample = PLAIN_ROWS[len(names)] if sample is None and not subject.has_only_trees else sample
     rows = sample_rows(sweeps.n_rows, sample, random)
     grids = sweeps.grids(names, size, [grid] if len(names) == 1 else grid or ())
 

@@ -29,7 +29,7 @@ from tablewood.models.links import Scale
 if TYPE_CHECKING:
     from tablewood.plots.style import Axes
 
-PLAIN_ROWS = 100  # for a model that is known only by its predictions
+PLAIN_ROWS = 100  # for a model that is not all trees
 _CHOOSING_ROWS = 300
 
 Pair = tuple[Grid, Grid]
@@ -91,7 +91,7 @@ def interactions(
     X = opened(model, X)
     subject, random, size = as_subject(model, X), generator(random_state), whole_number("points", points, 2)
     sweeps, most = Sweeps(subject, X), whole_number("pairs", pairs, 1)
-    rows = sample_rows(sweeps.n_rows, PLAIN_ROWS if sample is None and subject.trees is None else sample, random)
+    rows = sample_rows(sweeps.n_rows, PLAIN_ROWS if sample is None and not subject.has_only_trees else sample, random)
     if is_list(columns):
         names = list(dict.fromkeys(name_column(name, sweeps.columns) for name in columns))
         if len(names) < 2:
@@ -105,7 +105,7 @@ def interactions(
     found = _ranked(sweeps, candidates, rows)[:most]
     strength, share = np.array([measures[:2] for measures in found]).reshape(-1, 2).T
     named = tuple((first.column, second.column) for _, _, (first, second) in found)
-    return Interactions(named, strength, share, subject.scale, tuple(names), len(rows), sweeps.n_rows, tried_on)
+    return Interactions(named, strength, share, subject.asked_scale, tuple(names), len(rows), sweeps.n_rows, tried_on)
 
 
 def _ranked(sweeps: Sweeps, pairs: list[Pair], rows: np.ndarray) -> list[tuple[float, float, Pair]]:

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from tablewood.engine.detour.lists import even_blocks
-from tablewood.engine.detour.sweep import Axis, sweep
-from tablewood.engine.predict import mean_of_leaves
+from tablewood.engine.detour.sweep import Axis
 from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
+from tablewood.explain.changes.detours import swept
 from tablewood.explain.changes.features import read_features
 from tablewood.explain.changes.formulas import Formulas, derived_columns
 from tablewood.explain.changes.sampling import CELLS, total_over
@@ -38,7 +38,7 @@ _MOST_ROWS = 1 << 15  # long lists of rows are fast, but a task must stay short
 
 @dataclass(frozen=True, eq=False)
 class _Swept:
-    """A grid as the trees take it."""
+    """A grid as the matrix takes it."""
 
     column: str
     axis: Axis
@@ -50,7 +50,7 @@ class Sweeps:
 
     def __init__(self, subject: Subject, X: Any) -> None:
         self.subject, self.derived = subject, derived_columns(subject)
-        self.X = subject.own_columns(changeable(X)) if subject.trees is None else X
+        self.X = subject.own_columns(changeable(X)) if subject.is_plain else X
         self.matrix = read_features(subject, X)
         self.n_rows = len(self.X if self.matrix is None else self.matrix)
         self.columns = [*subject.columns(self.X), *self.derived]
@@ -75,7 +75,7 @@ class Sweeps:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The mean over the rows, of shape (outputs, *points), and the lines (outputs, *points, kept).
 
-        `kept` lists, in order, the positions in `rows` whose lines are wanted. `raw` stays on the trees' scale.
+        `kept` lists, in order, the positions in `rows` whose lines are wanted. `raw` stays on the model's scale.
         """
         shape, finished = (self.n_outputs, *(len(grid.points) for grid in grids)), raw or self.subject.is_linear
         lines = np.empty((*shape, 0 if kept is None else len(kept)))
@@ -85,7 +85,7 @@ class Sweeps:
         else:
             summed = finished and kept is None
             outputs = partial(self._walk, [self._swept(grid) for grid in grids], summed)
-            per_row = max(self.matrix.width, 1 if summed else 2 * prod(shape))
+            per_row = max(self.matrix.width, 1 if summed and self.subject.trees else 2 * prod(shape))
             parts = even_blocks(len(rows), min(_MOST_ROWS, CELLS // per_row))
 
         # Running sums may leave a probability a rounding error out of its range.
@@ -114,27 +114,25 @@ class Sweeps:
         is_input = name in self._formulas.columns
         return _Swept(name, axis, self._formulas.read(grid.points.to_frame(), [name])[name] if is_input else None)
 
-    def _walk(self, swept: list[_Swept], summed: bool, rows: np.ndarray) -> np.ndarray:
+    def _walk(self, grids: list[_Swept], summed: bool, rows: np.ndarray) -> np.ndarray:
         """A derived feature differs from row to row at one point, so its inputs are set a point at a time."""
-        trees = self.subject.trees
-        assert trees is not None and self.matrix is not None  # noqa: PT018
+        assert self.matrix is not None
         block = self.matrix.take(rows)
-        pinned = {place: one for place, one in enumerate(swept) if one.points is not None}
-        free = [one.axis for one in swept if one.points is None]
+        pinned = {place: one for place, one in enumerate(grids) if one.points is not None}
+        free = [one.axis for one in grids if one.points is None]
         if not pinned:
-            return sweep(trees, block, free, summed)
+            return swept(self.subject.parts, block, free, summed)
         block = block if free else np.ascontiguousarray(block)
-        values = np.empty((self.n_outputs, *(len(one.axis.values) for one in swept), 1 if summed else len(rows)))
+        values = np.empty((self.n_outputs, *(len(one.axis.values) for one in grids), 1 if summed else len(rows)))
         inputs = {name: column.take(rows) for name, column in self._formulas.columns.items()}
         for points in np.ndindex(*(len(one.axis.values) for one in pinned.values())):
-            cell: list[Any] = [slice(None)] * len(swept)
+            cell: list[Any] = [slice(None)] * len(grids)
             for (place, one), point in zip(pinned.items(), points, strict=True):
                 assert one.points is not None
                 block[:, one.axis.features], cell[place] = one.axis.values[point], point
                 inputs[one.column] = one.points.take(np.full(len(rows), point))
             self._formulas.recompute(block, [one.column for one in pinned.values()], inputs.__getitem__)
-            found = sweep(trees, block, free, summed) if free else mean_of_leaves(trees, block, 1).T
-            values[:, *cell] = found.sum(axis=-1, keepdims=True) if summed else found
+            values[:, *cell] = swept(self.subject.parts, block, free, summed)
         return values
 
     def _predict(self, grids: Sequence[Grid], rows: np.ndarray) -> np.ndarray:

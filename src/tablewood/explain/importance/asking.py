@@ -16,13 +16,13 @@ from tablewood.explain.importance.labelled import ScoredRows, choose_labelled
 from tablewood.explain.importance.result import Importance, noise_floor
 from tablewood.explain.importance.units import choose_units
 from tablewood.explain.losses import Losses
-from tablewood.explain.scored import choose_metric, take_target
+from tablewood.explain.scored import choose_metric, is_training_table, take_target
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.tallies import Measured
 from tablewood.explain.wording import count, figure
 from tablewood.models.own_rows import own_training_rows
 
-PLAIN_ROWS = 10_000  # for a model that is known only by its predictions
+PLAIN_ROWS = 10_000  # for a model that is not all trees
 _OPTIONS = {  # that only some methods can honour
     "permutation": {"metric", "parts", "levels", "sample", "sample_weight"},
     "drop": {"metric", "parts", "train", "sample", "sample_weight"},
@@ -57,7 +57,7 @@ def importance(
         parts: True ranks the parts of dates, and derived columns, one by one; names open those columns.
         levels: a column whose levels are ranked, in place of the columns.
         train: for "drop", the pair (X, y) on which to fit again. Without it, X is both learned from and scored.
-        sample: the most rows to use. Tree models use them all by default, and others use 10,000.
+        sample: the most rows to use. Tree models use them all by default; others use 10,000, or 200 for "shap".
     """
     options = {
         "metric": metric,
@@ -71,16 +71,19 @@ def importance(
     X, y = take_target(model, X, y)[:2] if needs_labels or isinstance(y, str) else (opened(model, X), None)
     subject, random = as_subject(model, X), generator(random_state)
     if not needs_labels:
-        subject.require_trees(f'method="{method}"')
-    if subject.trees is None or method == "drop":  # a copy must not learn from other columns, such as the target
+        subject.require_parts(f'method="{method}"')
+    if subject.is_plain or method == "drop":  # a copy must not learn from other columns, such as the target
         X = subject.own_columns(changeable(X))
     units = choose_units(subject, X, groups, parts)
     if method == "impurity":
-        return _credited(units, method, credited.by_impurity(subject, units), "share of the fall in impurity", None)
+        found = credited.by_impurity(subject, units)
+        blended = "Approximate: the members' shares are averaged by weight, and any trend is left out."
+        rows = 0, "Read from the trees, so it describes their training rows."
+        return _credited(units, method, found, "share of the fall in impurity", rows, "" if subject.trees else blended)
     if method == "shap":
         return _credited(units, method, *credited.by_shap(subject, X, units, sample, random))
 
-    sample = PLAIN_ROWS if sample is None and subject.trees is None else sample
+    sample = PLAIN_ROWS if sample is None and not subject.has_only_trees else sample
     request = _Request(subject, X, y, metric, sample_weight, sample, random)
     if method == "drop":
         return _dropped(request, groups, parts, train)
@@ -135,7 +138,10 @@ def _permuted(request: _Request, units: list[Unit], levels: str | None, repeats:
         names = [f"{levels} = {'missing' if level is None else level}" for level in distinct]
         measured = permutation.by_level(shuffles, losses, unit, codes)
     how = f"The mean of {count(repeats, 'shuffle')}."
-    return replace(_scored(names, "permutation", measured, labelled, losses, how), levels_of=levels)
+    result = replace(_scored(names, "permutation", measured, labelled, losses, how), levels_of=levels)
+    if labelled.own is None and is_training_table(subject, request.X, request.y):
+        return replace(result, noise_floor=None, on_training_rows=True)
+    return result
 
 
 def _dropped(request: _Request, groups: Any, parts: Any, train: tuple[Any, Any] | None) -> Importance:
@@ -172,10 +178,10 @@ def _scored(
 
 
 def _credited(
-    units: list[Unit], method: str, found: Measured, measure: str, rows: tuple[int, str] | None
+    units: list[Unit], method: str, found: Measured, measure: str, rows: tuple[int, str], approximation: str
 ) -> Importance:
-    used, basis = rows or (0, "Read from the trees, so it describes their training rows.")
-    return Importance(*_ranked([unit.name for unit in units], found), None, method, measure, basis, used)
+    (used, basis), ranked = rows, _ranked([unit.name for unit in units], found)
+    return Importance(*ranked, None, method, measure, basis, used, approximation=approximation)
 
 
 def _ranked(names: Sequence[str], found: Measured) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:

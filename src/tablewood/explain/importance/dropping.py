@@ -10,13 +10,14 @@ from sklearn.base import clone
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.shuffles import Unit
-from tablewood.explain.changes.tables import as_outputs, changeable, column_at, replace_column, take_rows
+from tablewood.explain.changes.tables import as_outputs, changeable, column_at, name_column, replace_column, take_rows
 from tablewood.explain.importance.labelled import ScoredRows
 from tablewood.explain.losses import Losses
 from tablewood.explain.scored import read_truth
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.tallies import Measured, tally
 from tablewood.models.forest import Forest
+from tablewood.models.validated import Validated
 from tablewood.notices import quietly
 from tablewood.table.frames import from_values
 from tablewood.table.names import find_column
@@ -105,15 +106,16 @@ def held_out(subject: Subject, X: Any, labelled: ScoredRows, train: tuple[Any, A
 
     def refit(unit: Unit | None) -> np.ndarray:
         dropped: tuple[str, ...] = ()
-        if unit is not None and (unit.features or subject.trees is None):  # X may lack a column that is never read
+        if unit is not None and (unit.features or subject.is_plain):  # X may lack a column that is never read
             if not unit.columns:
                 raise TablewoodError('With method="drop", parts= needs a bagged forest of ours, and no train=.')
             _check_some_left(len(columns) - len(unit.columns), unit)
             dropped = unit.columns
+        model = _without_time(subject.model, dropped, columns)
         predictions = np.zeros((len(truth), 1 if subject.classes is None else len(subject.classes)))
         for fitted, tested in splits:
             learned, asked = _made_constant([take_rows(source, fitted), take_rows(scored, tested)], dropped, columns)
-            copy = fit_again(subject.model, learned, labels[fitted], None if weights is None else weights[fitted])
+            copy = fit_again(model, learned, labels[fitted], None if weights is None else weights[fitted])
             # A fold may lack a class.
             outputs = np.zeros(1, int) if subject.classes is None else read_truth(subject, copy.classes_)[0]
             with quietly():  # so may it lack a level
@@ -121,6 +123,13 @@ def held_out(subject: Subject, X: Any, labelled: ScoredRows, train: tuple[Any, A
         return as_outputs(predictions)
 
     return refit
+
+
+def _without_time(model: Any, dropped: Sequence[str], columns: list[str]) -> Any:
+    """A time column that is made constant can no longer order the rows."""
+    if isinstance(model, Validated) and model.time is not None and name_column(model.time, columns) in dropped:
+        return clone(model).set_params(time=None)
+    return model
 
 
 def _made_constant(tables: list[Any], dropped: Sequence[str], columns: list[str]) -> list[Any]:

@@ -16,7 +16,7 @@ from tablewood.explain.tallies import Measured, tally, tally_of_some
 
 def narrowed(shuffles: Shuffles, losses: Losses) -> tuple[Shuffles, Losses]:
     """The log loss of a forest needs only the true class's probability, however many classes there are."""
-    is_forest = shuffles.matrix is not None and shuffles.subject.is_linear
+    is_forest = shuffles.subject.trees is not None and shuffles.subject.is_linear
     if not is_forest or losses.metric.name != "log_loss" or shuffles.n_outputs == 1:
         return shuffles, losses
     ones = np.ones_like(losses.truth)

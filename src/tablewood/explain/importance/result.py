@@ -28,7 +28,7 @@ class Importance(Result):
     columns: tuple[str, ...]  # or groups, parts or levels; the most important first
     values: np.ndarray
     errors: np.ndarray  # standard errors
-    noise_floor: float | None  # None for impurity and SHAP, which credit noise that the model has fitted
+    noise_floor: float | None  # None for impurity, SHAP and training rows, which credit noise that was fitted
     method: str
     measure: str  # what the values are, in words
     basis: str  # the rows behind them, as a sentence
@@ -37,13 +37,26 @@ class Importance(Result):
     metric: str | None = None
     score: float | None = None  # with nothing shuffled or dropped
     levels_of: str | None = None  # the column whose levels are ranked
+    on_training_rows: bool = False  # scored by a model that learned them
+    approximation: str = ""  # why the values are approximate, as a sentence
+
+    @property
+    def approximate(self) -> bool:
+        return bool(self.approximation)
 
     def title(self) -> str:
-        return f"{_TITLES[self.method]}: {self.measure}"
+        return f"{_TITLES[self.method]}: {self._measured}"
 
     def notes(self) -> list[str]:
+        if self.on_training_rows:
+            caution = "The model was fitted on these rows, so what it memorised counts too. Give validation rows."
+            return [
+                self.basis,
+                "The model was fitted on these rows, so what it memorised counts. Give validation rows.",
+            ]
         if self.noise_floor is None:
-            return [self.basis, "This method also credits noise that the model has fitted; permutation does not."]
+            caution = "This method also credits noise that the model has fitted; permutation does not."
+            return [self.basis, caution, *[self.approximation] * self.approximate]
         above = f"{(self.values > self.noise_floor).sum():,} of {len(self.values):,} are above it"
         return [self.basis, f"The noise floor is {figure(self.noise_floor)}; {above}."]
 
@@ -57,9 +70,13 @@ class Importance(Result):
         shown = slice(whole_number("top", top, 1))
         title = _TITLES[self.method] + (f" of the levels of {self.levels_of}" if self.levels_of else "")
         title += f": the first {top} of {len(self.columns):,}" if top < len(self.columns) else ""
-        measure = self.measure + (", out of bag" if self.out_of_bag else "")
+        measure = self._measured + (", out of bag" if self.out_of_bag else "")
         labels = [name.removeprefix(f"{self.levels_of} = ") for name in self.columns[shown]]
         return draw_ranking(ax, labels, self.values[shown], title, measure, self.errors[shown], self.noise_floor)
+
+    @property
+    def _measured(self) -> str:
+        return self.measure + ", on the training rows" * self.on_training_rows + ", approximate" * self.approximate
 
 
 def noise_floor(values: np.ndarray, errors: np.ndarray) -> float:

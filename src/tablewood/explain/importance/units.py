@@ -46,7 +46,7 @@ def _open(subject: Subject, parts: Any, columns: list[str]) -> tuple[set[str], l
     """The columns that `parts` names, and a unit for each of their features."""
     if parts is False or parts is None:
         return set(), []
-    if not isinstance(subject.reader, SchemaColumns):
+    if subject.is_plain or not isinstance(subject.reader, SchemaColumns):
         raise TablewoodError(
             "parts= opens a column into the features that tablewood made of it, and this model reads each column "
             "as it is. Leave it out, or fit a tablewood model on the table."
