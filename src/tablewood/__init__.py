@@ -10,8 +10,12 @@ from tablewood.version import __version__ as __version__
 if TYPE_CHECKING:
     from tablewood.demo.sales import demo_table as demo_table
     from tablewood.diagnose.comparison import compare as compare
+    from tablewood.diagnose.drift.search import drift as drift
+    from tablewood.diagnose.leaks.search import leaks as leaks
+    from tablewood.diagnose.placeholders import placeholders as placeholders
     from tablewood.diagnose.profile import profile as profile
     from tablewood.diagnose.redundant import redundancy as redundancy
+    from tablewood.diagnose.segments.search import segments as segments
     from tablewood.explain.contributions import Contributions as Contributions
     from tablewood.explain.contributions import contributions as contributions
     from tablewood.explain.dependence.asking import dependence as dependence
@@ -90,6 +94,10 @@ _HOMES = {
     "error_by_trees": "explain.tree_count",
     "confidence": "explain.spread",
     "redundancy": "diagnose.redundant",
+    "leaks": "diagnose.leaks.search",
+    "drift": "diagnose.drift.search",
+    "placeholders": "diagnose.placeholders",
+    "segments": "diagnose.segments.search",
     "compare": "diagnose.comparison",
     "Study": "workflow.study",
     "fit": "workflow.fitting",

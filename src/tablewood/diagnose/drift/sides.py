@@ -1,0 +1,95 @@
+"""Samples of the old and the new rows, column by column and end to end."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tablewood.diagnose.fields import Field, field_of, rows_allowed, time_column
+from tablewood.errors import TablewoodError
+from tablewood.explain.changes.sampling import sample_rows
+from tablewood.table.applying import read_as_fitted
+from tablewood.table.column import Column
+from tablewood.table.names import _matches
+from tablewood.table.parsing.words import show
+from tablewood.table.sources import as_columns, has_no_names
+from tablewood.table.splits import time_split
+from tablewood.table.typed import TypedTable
+
+_MOST_ROWS = 4_000  # of each side
+_MOST_CELLS = 800_000
+
+
+class Sides(NamedTuple):
+    fields: list[Field]
+    is_new: np.ndarray
+    rows: tuple[int, int]  # old and new, before sampling
+    cut: str | None = None  # the time at which the new rows of one table begin
+    missing: tuple[str, ...] = ()
+    extra: tuple[str, ...] = ()
+    unreadable: tuple[tuple[str, str], ...] = ()  # a column, and why
+
+
+def split_by_time(table: TypedTable, time: str, ignored: set[str], random: np.random.Generator) -> Sides:
+    clock = field_of([time_column(table, time)], table.preparation)
+    known = clock.values[clock.known]
+    if not len(known) or known.min() == known.max():
+        raise TablewoodError(
+            f"The time column {clock.name!r} needs at least two different values to tell earlier rows from later ones. "
+            "Choose another, or give a second table."
+        )
+    parts = time_split(clock.values)
+    old, new = (rows[_sample(len(rows), table, random)] for rows in parts)
+    rows, columns = np.concatenate([old, new]), [one for one in table.typed.values() if one.name not in ignored]
+    fields = [field_of([column.take(rows)], table.preparation) for column in columns]
+    cut = clock.spell(clock.values[parts.valid].min())
+    return Sides(fields, np.arange(len(rows)) >= len(old), (len(parts.train), len(parts.valid)), cut)
+
+
+def pair_tables(table: TypedTable, source: Any, ignored: set[str], random: np.random.Generator) -> Sides:
+    is_typed, by_position = isinstance(source, TypedTable), not isinstance(source, TypedTable) and has_no_names(source)
+    given = source.typed if is_typed else as_columns(source)
+    n_rows = len(next(iter(given.values()), ()))
+    if not n_rows:
+        raise TablewoodError("The new table has no rows. Give the rows to compare with the old ones.")
+    if by_position and len(given) != len(table.columns):
+        raise TablewoodError(
+            f"The new array has {len(given):,} columns, and the old table {len(table.columns):,}. Give the same "
+            "columns in the same order, or tables with named columns."
+        )
+    found = dict(zip(table.columns, given, strict=True)) if by_position else _matches(table.source_columns, list(given))
+    shared = [name for name in table.columns if name in found and name not in ignored]
+    if not shared:
+        raise TablewoodError(
+            f"The tables share no column to compare. The old one has {show(table.columns)}, and the new one "
+            f"{show(given)}. Give them the same names."
+        )
+    source = source if is_typed else {name: given[found[name]] for name in shared}
+    columns, unreadable = _read_alike(table, source, shared)
+    old, new = _sample(len(table), table, random), _sample(n_rows, table, random)
+    pairs = ([table.typed[name].take(old), column.take(new)] for name, column in columns.items())
+    missing = tuple(name for name in table.columns if name not in found and name not in ignored)
+    extra = tuple(name for name in given if name not in found.values() and name not in ignored)
+    fields, is_new = [field_of(pair, table.preparation) for pair in pairs], np.arange(len(old) + len(new)) >= len(old)
+    return Sides(fields, is_new, (len(table), n_rows), None, missing, extra, tuple(unreadable.items()))
+
+
+def _read_alike(table: TypedTable, source: Any, names: list[str]) -> tuple[dict[str, Column], dict[str, str]]:
+    """A column that can no longer be read as it was is a finding, and no reason to stop."""
+
+    def read(some: list[str]) -> dict[str, Column]:
+        return read_as_fitted(source, {name: table.typed[name].reading for name in some}, table.columns, None)[0]
+
+    try:
+        return read(names), {}
+    except TablewoodError:
+        unreadable = {}
+    for name in names:
+        try:
+            read([name])
+        except TablewoodError as error:
+            unreadable[name] = str(error)
+    return read([name for name in names if name not in unreadable]), unreadable
+
+
+def _sample(rows: int, table: TypedTable, random: np.random.Generator) -> np.ndarray:
+    return sample_rows(rows, rows_allowed(len(table.typed), _MOST_ROWS, _MOST_CELLS), random)

@@ -1,0 +1,174 @@
+"""Columns as the checks see them: one array of numbers each, on a sample of the rows."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from tablewood.errors import TablewoodError
+from tablewood.models.inputs import training_rows
+from tablewood.table.cells import spell_moment
+from tablewood.table.column import Column
+from tablewood.table.encoders.cleaning import learn_cleaning
+from tablewood.table.names import find_column
+from tablewood.table.parsing.words import natural_order, show
+from tablewood.table.preparation import Preparation
+from tablewood.table.typed import TypedTable, type_table
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ID_WORDS = frozenset({"id", "key", "index", "idx", "serial", "seq", "rowid", "ref"})
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    name: str
+    kind: Literal["number", "date", "levels"]
+    values: np.ndarray  # float64, with NaN for a gap; a level is its position in `labels`
+    labels: Sequence[str] = ()  # in natural order
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.values)
+
+    @cached_property
+    def _ranked(self) -> tuple[np.ndarray, np.ndarray]:
+        distinct, codes = np.unique(self.values, return_inverse=True)
+        return distinct[~np.isnan(distinct)], codes
+
+    @property
+    def distinct(self) -> np.ndarray:
+        return self._ranked[0]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's position in `distinct`; a gap comes after the last."""
+        return self._ranked[1]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The rows of each code, the gap's last."""
+        return np.bincount(self.codes, minlength=len(self.distinct) + 1)
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """From 0 to 1, equal values sharing their mean."""
+        counts = self.counts[:-1]
+        return np.append((np.cumsum(counts) - counts / 2) / max(counts.sum(), 1), np.nan)[self.codes]
+
+    @property
+    def varies(self) -> bool:
+        return np.count_nonzero(self.counts) > 1
+
+    @property
+    def words(self) -> set[str]:
+        return {word.lower() for word in _WORDS.findall(self.name)}
+
+    @cached_property
+    def is_id(self) -> bool:
+        """Whole numbers or text that name rows: by the column's name, or by never repeating while they count up."""
+        distinct, rows = self.distinct, int(self.known.sum())
+        if self.kind == "date" or len(distinct) < max(20, rows / 5) or (distinct != np.floor(distinct)).any():
+            return False
+        if self.words & _ID_WORDS:
+            return True
+        if len(distinct) < rows:
+            return False
+        if self.kind == "levels":
+            return not any(" " in label for label in self.labels[:20])
+        rising = (np.diff(self.values[self.known]) > 0).mean()
+        return bool(rising > 0.99 or rising < 0.01 or distinct[-1] - distinct[0] < 10 * rows)
+
+    def take(self, rows: np.ndarray) -> "Field":
+        return Field(self.name, self.kind, self.values[rows], self.labels)
+
+    def bins(self, most: int) -> np.ndarray:
+        """Codes from 0 to `most`, which is the gap's: ranges of equal size, or the commonest levels and the rest."""
+        counts = self.counts[:-1]
+        if len(counts) <= most:
+            table = np.arange(len(counts))
+        elif self.kind == "levels":
+            table = np.argsort(np.argsort(-counts, kind="stable")).clip(max=most - 1)
+        else:
+            table = ((np.cumsum(counts) - counts / 2) * most / counts.sum()).astype(np.intp)
+        return np.append(table, most)[self.codes]
+
+    def spell(self, value: float) -> str:
+        """One of the values, as the user wrote it."""
+        if self.kind == "levels":
+            return show([self.labels[int(value)]])
+        if self.kind == "date":
+            return spell_moment(value)
+        return f"{value:,.0f}" if 10_000 <= abs(value) < 1e15 else f"{value:.6g}"
+
+
+def typed(X: Any) -> TypedTable:
+    """Any table or array, typed once and with its notices given once."""
+    rows = training_rows(X, Preparation())
+    return rows if isinstance(rows, TypedTable) else type_table(rows)
+
+
+def named_columns(names: Any, known: Iterable[str], option: str) -> list[str]:
+    """What an option names: one column, or several."""
+    known = list(known)
+    try:
+        several = [] if names is None else [names] if isinstance(names, str | int) else list(names)
+        return [find_column(name, known) for name in several]
+    except (TablewoodError, TypeError) as error:
+        raise TablewoodError(f"{option}= takes names of columns. {error}") from None
+
+
+def fields_of(table: TypedTable, rows: np.ndarray) -> list[Field]:
+    return [field_of([column.take(rows)], table.preparation) for column in table.typed.values()]
+
+
+def field_of(parts: Sequence[Column], preparation: Preparation) -> Field:
+    """Columns that are read alike, end to end. The placeholders that the user has named are gaps."""
+    first = parts[0]
+    if first.keys is None:
+        values = np.concatenate([part.values for part in parts], dtype=np.float64)
+        cleaning = learn_cleaning(first, preparation, None)
+        values = values if cleaning is None else cleaning.apply(values)[0]
+        return Field(first.name, "date" if first.reading.kind == "date" else "number", values)
+    labels: dict[str | None, str] = {}
+    used = [np.flatnonzero(np.bincount(part.values + 1)[1:]).tolist() for part in parts]
+    for part, codes in zip(parts, used, strict=True):
+        for code in codes:
+            labels.setdefault(part.keys[code], part.cells.texts[code])  # type: ignore[index]
+    order = sorted(filter(None, labels), key=natural_order)
+    places: dict[str | None, int] = {key: place for place, key in enumerate(order)}
+    pieces = []
+    for part, codes in zip(parts, used, strict=True):
+        table = np.full(len(part.cells.texts) + 1, np.nan)
+        table[codes] = [places.get(part.keys[code], np.nan) for code in codes]  # type: ignore[index]
+        pieces.append(table[part.values])
+    return Field(first.name, "levels", np.concatenate(pieces), [labels[key].strip() for key in order])
+
+
+def time_column(table: TypedTable, time: Any) -> Column:
+    column = table.column(time)
+    if column.keys is not None:
+        raise TablewoodError(
+            f"The time column {column.name!r} holds {column.reading.kind}, not dates or numbers. Choose another, or "
+            f"read it with kinds={{{column.name!r}: 'date'}}."
+        )
+    return column
+
+
+def rows_allowed(columns: int, most: int, cells: int) -> int:
+    """A wide table gets a smaller sample."""
+    return min(most, max(1_000, cells // max(columns, 1)))
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or to nothing."""
+    if share in (0, 1) or 0.095 <= share <= 0.985:
+        return f"{share:.0%}"
+    return "under 0.1%" if share < 0.001 else "over 99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def listed(names: Sequence[str]) -> str:
+    *others, last = (show([name]) for name in names)
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,127 @@
+"""Telling leaks from honest columns, by what a forest can do without them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from tablewood.diagnose.fields import Field
+from tablewood.diagnose.leaks.amounts import rank_misses, unexplained_share
+from tablewood.diagnose.leaks.clue import Clue, Grade
+from tablewood.diagnose.leaks.sample import Sample
+from tablewood.diagnose.scout import Scout
+from tablewood.explain import intervals
+from tablewood.explain.scored import Scored
+from tablewood.models.metrics import Metric
+from tablewood.notices import quietly
+from tablewood.table.schema import learn_schema
+
+_SURE = 3.5  # standard errors
+_LEAST_CHANCE = 1e-3  # of a class: a few trees often give none at all
+
+
+class Judge:
+    def __init__(self, sample: Sample, metric: Metric, seed: int, threads: int) -> None:
+        self.sample, self.metric = sample, metric
+        self._scout = Scout(sample.target.values, sample.n_classes, seed, threads, sample.groups)
+        self._predictions: dict[frozenset[str], np.ndarray] = {}
+
+    def predict(self, without: Iterable[str]) -> np.ndarray:
+        """Out of bag. Probabilities are those of the table, where the sample favours rare classes."""
+        if (key := frozenset(without)) not in self._predictions:
+            found = self._scout.predict(self._matrix(key))
+            if self.sample.n_classes:
+                found = found * self.sample.weights
+                found /= found.sum(axis=1, keepdims=True)
+            self._predictions[key] = found
+        return self._predictions[key]
+
+    def score(self, without: Iterable[str]) -> float:
+        """In the user's metric."""
+        predicted = self.predict(without)
+        if not self.sample.n_classes:
+            undo = np.expm1 if self.metric.name == "rmsle" else np.asarray
+            return self.metric(undo(self.sample.target.values), undo(predicted))
+        floor = _LEAST_CHANCE * self.sample.weights / self.sample.weights.sum()
+        predicted = predicted * (1 - _LEAST_CHANCE) + floor
+        return intervals.score(self.metric, Scored(self.sample.classes, predicted, self.sample.row_weights))
+
+    def learns_nothing(self, without: Iterable[str]) -> bool:
+        predicted, sample = self.predict(without), self.sample
+        if sample.n_classes:
+            truth = sample.classes[:, None] == np.arange(sample.n_classes)
+        else:
+            predicted, truth = Field("", "number", predicted).ranks[:, None], sample.target.ranks[:, None]
+        predicted, centred = predicted - predicted.mean(axis=0), truth - truth.mean(axis=0)
+        products = (predicted * centred).sum(axis=1)
+        by_chance = np.sqrt(((predicted.T @ predicted) * (centred.T @ centred)).sum() / len(sample))
+        return bool(products.sum() <= _SURE * by_chance + 1e-9)
+
+    def is_matched(self, clue: Clue, without: set[str], times: float = 3.5) -> bool:
+        """Whether the other columns make at most so many `times` its mistakes: then the table is simply easy."""
+        predicted = self.predict(without)
+        if not self.sample.n_classes:
+            ranks = self.sample.target.ranks
+            return unexplained_share(rank_misses(predicted, ranks), ranks) < times * clue.unexplained
+        if clue.rows is not None:
+            return bool(predicted[clue.rows, clue.classes[0]].mean() > 0.8)
+        mistakes, smaller = self._mistakes(predicted, clue)
+        least = 0.2 if clue.classes and clue.is_measured else 0
+        return mistakes < max(times * clue.unexplained * smaller + 3, least * smaller)
+
+    def is_one_part_of_a_rule(self, clue: Clue, without: set[str]) -> bool:
+        """Whether the other columns explain what it gets wrong. They cannot explain the slips of a leak."""
+        if clue.unexplained == 0 or clue.mechanism == "missingness":
+            return False
+        if self.sample.n_classes:
+            mistakes, smaller = self._mistakes(self.predict(without - set(clue.columns)), clue)
+            own = clue.unexplained * smaller
+            return own >= 4 and mistakes <= 0.35 * own
+        if clue.residuals is None or not self.learns_nothing(without):
+            return False
+        predicted = self._scout._replace(values=clue.residuals).predict(self._matrix(frozenset(without)))
+        return bool(np.square(predicted - clue.residuals).mean() < 0.8 * clue.residuals.var())
+
+    def leaks_among(self, clues: list[Clue]) -> tuple[list[Clue], list[Clue]]:
+        """The leaks, and the clues that stay as suspects. Each one that is cleared strengthens the other columns."""
+        accused, suspects = list(clues), list[Clue]()
+        while True:
+            without = {name for clue in accused for name in clue.columns}
+            doubted = [clue for clue in accused if clue.grade < Grade.CERTAIN]
+            cleared = [clue for clue in doubted if self.is_matched(clue, without)]
+            if not cleared:
+                cleared = [clue for clue in doubted if self._may_be_honest(clue, doubted, without)]
+                cleared = cleared or [clue for clue in doubted[:4] if self.is_one_part_of_a_rule(clue, without)]
+                suspects += cleared
+            if not cleared:
+                return accused, suspects
+            accused = [clue for clue in accused if clue not in cleared]
+
+    def _may_be_honest(self, clue: Clue, doubted: list[Clue], without: set[str]) -> bool:
+        """Measurements may well separate classes, and the only thing to learn from may well be precise."""
+        if clue.is_measured and sum(other.is_measured for other in doubted) > (1 if clue.classes else 2):
+            return True
+        if not self.learns_nothing(without):
+            return False
+        if self.sample.n_classes:
+            several = clue.mechanism == "comparison" or sum(other.is_measured for other in doubted) > 1
+            return (clue.is_measured and several) or (bool(clue.classes) and clue.mechanism != "missingness")
+        return clue.unexplained > (1e-4 if clue.formula else 0.003)
+
+    def _mistakes(self, predicted: np.ndarray, clue: Clue) -> tuple[float, float]:
+        """Over the clue's classes, each against the rest; and the rows on their smaller sides."""
+        codes = list(clue.classes or range(self.sample.n_classes == 2, self.sample.n_classes))
+        truth, weights = self.sample.classes[:, None] == codes, self.sample.row_weights
+        sizes = weights @ truth
+        wrong = weights @ (truth != (predicted[:, codes] > 0.5))
+        return float(wrong.sum()), float(np.minimum(sizes, weights.sum() - sizes).sum())
+
+    @cached_property
+    def _encoded(self) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+        with quietly():
+            schema, matrix = learn_schema(self.sample.table, self._scout.values, n_classes=self.sample.n_classes)
+        return matrix, list(schema.feature_sources)
+
+    def _matrix(self, without: frozenset[str]) -> np.ndarray:
+        matrix, sources = self._encoded
+        return matrix[:, np.array([without.isdisjoint(names) for names in sources], bool)]

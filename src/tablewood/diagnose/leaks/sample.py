@@ -1,0 +1,87 @@
+"""The rows that are searched for leaks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tablewood.diagnose.fields import Field, fields_of, rows_allowed
+from tablewood.explain.changes.sampling import sample_rows
+from tablewood.explain.labelled import Labelled
+from tablewood.table.typed import TypedTable
+
+_MOST_ROWS = 8_000
+_MOST_CELLS = 2_000_000
+_ROWS_OF_A_RARE_CLASS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    table: TypedTable
+    fields: list[Field]  # those that vary
+    target: Field  # amounts as they are learned, or classes as levels
+    weights: np.ndarray  # for each class, the rows of the table that one of its rows stands for; the least is 1
+    groups: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def n_classes(self) -> int:
+        """0 for amounts."""
+        return len(self.target.labels)
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return self.target.values.astype(np.intp)
+
+    @cached_property
+    def row_weights(self) -> np.ndarray:
+        return self.weights[self.classes] if self.n_classes else np.ones(len(self))
+
+    def witnesses(self, field: Field) -> np.ndarray:
+        """The rows that count as evidence about a column. If it describes whole groups, each group counts once."""
+        if self.groups is not None:
+            _, first, places = np.unique(self.groups, return_index=True, return_inverse=True)
+            if all((one.codes[first][places] == one.codes).all() for one in (field, self.target)):
+                return np.sort(first)
+        return np.arange(len(self))
+
+
+def draw_sample(labelled: Labelled, groups: np.ndarray | None, random: np.random.Generator) -> Sample:
+    """`groups` are those of the rows that have a target."""
+    table, values, name = labelled.training.rows, labelled.training.values, labelled.target.name
+    assert isinstance(table, TypedTable)
+    size = rows_allowed(len(table.typed), _MOST_ROWS, _MOST_CELLS)
+    if labelled.target.classes is None:
+        target, weights, rows = Field(name, "number", values), np.ones(0), sample_rows(len(values), size, random)
+    else:
+        present, classes = np.unique(values.astype(np.intp), return_inverse=True)
+        labels = list(map(str, labelled.target.classes[present]))
+        target = Field(name, "levels", classes.astype(np.float64), labels)
+        rows, weights = _with_rare_classes(classes, size, random)
+    fields = [field for field in fields_of(table, rows) if field.varies]
+    if len(kept := _without_copies(fields, target.take(rows), random)) < len(rows):
+        rows, fields = rows[kept], [field.take(kept) for field in fields]
+    fields = [field for field in fields if field.varies]
+    return Sample(table.take(rows), fields, target.take(rows), weights, None if groups is None else groups[rows])
+
+
+def _with_rare_classes(classes: np.ndarray, size: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    counts = np.bincount(classes)
+    least = max(2, min(_ROWS_OF_A_RARE_CLASS, size // len(counts)))
+    chances = np.maximum(size / len(classes), least / counts).clip(max=1)
+    rows = np.flatnonzero(random.random(len(classes)) < chances[classes])
+    return rows, chances.max() / chances
+
+
+def _without_copies(fields: list[Field], target: Field, random: np.random.Generator) -> np.ndarray:
+    """A row that was entered twice is no more evidence than one. Rows that may be equal by chance all stay."""
+    rows = len(target.values)
+    by_chance = np.prod([np.square(field.counts / rows).sum() for field in fields]) * rows
+    if by_chance > 0.05:
+        return np.arange(rows)
+    digests = target.codes.astype(np.uint64)
+    for field in fields:
+        digests += random.integers(2**63, size=len(field.counts), dtype=np.uint64)[field.codes]
+    return np.sort(np.unique(digests, return_index=True)[1])

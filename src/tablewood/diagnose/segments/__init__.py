@@ -1,0 +1,1 @@
+"""The rows on which a model does worst."""

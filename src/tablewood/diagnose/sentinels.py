@@ -1,0 +1,107 @@
+"""The marks of a value that was typed in place of a gap.
+
+Being common is no such mark: honest zeros, caps and list prices are common too. A placeholder stands apart from the
+other values, and the more it looks like a customary code, the less far apart it need stand.
+"""
+
+import re
+
+import numpy as np
+
+from tablewood.diagnose.fields import Field
+from tablewood.table.parsing.dates import DAY
+
+_NINES = re.compile(r"9+[6-9](\.9+)?|8{3,}|7{3,}|9\.9{2,}")
+_MACHINE_LIMITS = frozenset(2**bits - less for bits in (15, 16, 31, 32, 63) for less in (0, 1))
+_EPOCHS = frozenset(np.array(["1899-12-30", "1900-01-01", "1970-01-01"], "datetime64[D]").astype(float) * DAY)
+_YEAR = 365 * DAY
+_MOST_CODES = 3  # at each end, as in 997, 998 and 999
+
+
+def find_sentinels(field: Field) -> dict[float, str]:
+    """Each placeholder, with the reason to think so."""
+    values, counts = np.unique(field.values[np.isfinite(field.values)], return_counts=True)
+    found: dict[float, str] = {}
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(2):  # a code at one end can hide one at the other
+            for sign in (1, -1):
+                while ends := _at_end(field, values[::sign], counts[::sign]):
+                    found |= ends
+                    others = ~np.isin(values, list(ends))
+                    values, counts = values[others], counts[others]
+    return found | _spikes(field, values, counts)
+
+
+def _at_end(field: Field, values: np.ndarray, counts: np.ndarray) -> dict[float, str]:
+    """`values` begin at that end."""
+    for size in range(1, min(_MOST_CODES, len(values) - 2) + 1):
+        rest, rows = values[size:], counts[size:]
+        if field.kind == "number" and values[size - 1] > 0 and values[0] < values[-1] and size > 1:
+            break
+        why = _why_date if field.kind == "date" else _why_number
+        reasons = {}
+        for value, own in zip(values[:size].tolist(), counts[:size].tolist(), strict=True):
+            if not (reason := why(value, own, rest, rows)):
+                break
+            reasons[value] = reason
+        else:
+            return reasons
+    return {}
+
+
+def _why_number(value: float, own: int, rest: np.ndarray, rows: np.ndarray) -> str:
+    gap, span = abs(rest[0] - value), abs(rest[-1] - rest[0])
+    step = abs(rest[min(5, len(rest) - 1)] - rest[0]) / min(5, len(rest) - 1)  # between its neighbours
+    share, is_low = own / (own + rows.sum()), value < rest[0]
+    if _is_code(value) and (gap >= 3 * span or (own > 1 and gap >= 0.2 * span and gap > 4 * step)):
+        return "" if _are_price_points(rest) else "it is a customary code, far from the rest"
+    if is_low and value < 0 <= rest[0] and value % 1 == 0 and len(rest) >= 4 and own > 1:
+        stands_out = gap > 1.5 * step and (own > rows[0] or gap > 4 * step)
+        if stands_out or (value == -1 and share >= 0.01 and len(rest) >= 6):
+            return "nothing else is negative"
+    if len(rest) < 10:
+        return ""
+    if is_low and value == 0 and own > 1 and share <= 0.5:
+        mean = np.average(rest, weights=rows)
+        spread = np.sqrt(np.average((rest - mean) ** 2, weights=rows))
+        if mean >= 3.5 * spread and gap >= 1.2 * spread and gap > 3 * step:
+            return "the other values never come near zero"
+    is_round = value != 0 and len(f"{abs(value):.0f}".rstrip("0")) <= 2 and value % 100 == 0
+    if is_round and gap >= (1 if is_low else 5) * span and (own > 1 or (is_low and gap >= 5 * span)):
+        return "it is a round number, far from the rest"
+    if value != 0 and own >= 5 and share >= 0.005 and gap >= 5 * span:
+        return "it is one value, far from the rest"
+    return ""
+
+
+def _why_date(value: float, own: int, rest: np.ndarray, rows: np.ndarray) -> str:
+    gap, span = abs(rest[0] - value), abs(rest[-1] - rest[0])
+    day = str(np.datetime64(int(value // DAY), "D"))
+    is_edge = day.endswith(("-01-01", "-12-30", "-12-31"))
+    if is_edge and gap >= 5 * _YEAR and gap >= (0.2 if own > 1 else 1) * span:
+        return "it is a customary first or last date, far from the rest"
+    return "it is one date, far from the rest" if own >= 5 and gap >= max(3 * span, 20 * _YEAR) else ""
+
+
+def _spikes(field: Field, values: np.ndarray, counts: np.ndarray) -> dict[float, str]:
+    """A customary code amid the other values, and far commoner than any near it. At an end, it would be a cap."""
+    found = {}
+    common = np.flatnonzero(counts >= max(10, 0.005 * counts.sum())) if len(values) >= 30 else ()
+    for place in common:
+        value = float(values[place])
+        is_code = value in _EPOCHS if field.kind == "date" else abs(value) >= 999 and _is_code(value)
+        if is_code and 0 < place < len(values) - 1:
+            near = np.delete(counts[max(place - 10, 0) : place + 11], min(place, 10))
+            if counts[place] >= 10 * near.max() and not _are_price_points(values[np.setdiff1d(common, [place])]):
+                found[value] = "it is a customary code, and far commoner than its neighbours"
+    return found
+
+
+def _is_code(value: float) -> bool:
+    return abs(value) in _MACHINE_LIMITS or abs(value) >= 1e30 or bool(_NINES.fullmatch(f"{abs(value):.15g}"))
+
+
+def _are_price_points(values: np.ndarray) -> bool:
+    """Among 19, 49 and 199, there is nothing odd about 999."""
+    some = values[:: len(values) // 50 + 1].tolist()
+    return len(some) > 1 and sum(f"{value:.10g}".endswith("9") for value in some) > 0.4 * len(some)
