@@ -59,6 +59,11 @@ class Job:
         """Their truth, with the features that the finished model reads."""
         return self.rows.take(self.held)
 
+    @property
+    def checked_rows(self) -> Rows:
+        """The same rows as the models of the folds meet them."""
+        return self.held_rows if self.past is None else self.past.valid
+
     def fold(self, index: int) -> Fold:
         train, valid = self.splits[index]
         return self.past or Fold(self.rows.take(train), self.rows.take(valid), self.schema)

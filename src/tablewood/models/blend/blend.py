@@ -21,7 +21,7 @@ from tablewood.notices import notify, quietly
 from tablewood.table.sources import has_no_names
 from tablewood.table.stored import from_json, require, to_json
 
-_FOREST_START = 0.5  # a forest's weight beside that of another member, before any rows are seen
+_FOREST_START = 0.5  # a forest's weight beside that of another member, before any random folds are seen
 _RAREST = 1e-9
 
 
@@ -108,8 +108,8 @@ class Blend(Validated):
             return Mixer(
                 tuple((np.asarray(self.weights, np.float64) / np.sum(self.weights, dtype=np.float64)).tolist())
             )
-        start = np.array([_FOREST_START if isinstance(member, Forest) else 1.0 for member in members])
-        held, over_time = job.held_rows if job.past is None else job.past.valid, job.past is not None
+        start = np.array([_FOREST_START if isinstance(one, Forest) and job.past is None else 1.0 for one in members])
+        held, over_time = job.checked_rows, job.past is not None
         if not job.n_classes:
             return mix_numbers(raws, held, start / start.sum(), over_time)
         totals = np.bincount(job.rows.values.astype(np.intp), job.rows.weights, job.n_classes)

@@ -12,7 +12,7 @@ from tablewood.table.stored import require
 
 _FLOOR = 0.05  # of a class's share, added to a forest's probability: no vote does not mean no chance
 _PRIOR_ROWS = 100  # the starting weights count as this many rows of numbers,
-_PRIOR_OVER_TIME = 0.5  # and as this share of the rows of a time split, which show only one period
+_PRIOR_OVER_TIME = 1.0  # and as this many times the rows of a time split, which show only one period
 _PULL, _OFFSET_PULL = 4.0, 100.0  # for classes: 1 / variance of a weight around its start, and of an offset
 _NEGLIGIBLE = 0.02
 _MOST_CELLS = 1_000_000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tablewood.engine.impurity import impurity_decreases
-from tablewood.models.boosting.recipe import write_recipe
+from tablewood.models.boosting.recipe import write_recipes
 from tablewood.models.boosting.training import boost
 from tablewood.models.classifier import Classifier
 from tablewood.models.job import Job, Learned
@@ -24,8 +24,10 @@ class Boosting(Validated, TreeModel):
     losses_: np.ndarray  # of shape (looks, 2): the rounds so far, and the held-out rmse or log loss
 
     def _learn(self, job: Job) -> Learned:
-        recipe = write_recipe(self._own_parameters(), len(job.rows.matrix), job.rows.matrix.shape[1], job.n_classes)
-        boosted = boost(job, recipe, int(tree_seeds(self.random_state, 1)[0]), thread_count(self.n_jobs))
+        recipes = write_recipes(
+            self._own_parameters(), len(job.rows.matrix), job.rows.matrix.shape[1], job.n_classes, job.past is not None
+        )
+        boosted = boost(job, recipes, int(tree_seeds(self.random_state, 1)[0]), thread_count(self.n_jobs))
         attributes = {"ensemble_": boosted.trees, "n_rounds_": boosted.rounds, "losses_": boosted.losses}
         return Learned(attributes, boosted.held_out)
 

@@ -12,6 +12,8 @@ _LIGHTGBM_LEAVES = 131_072
 _MOST_PROGRESS = 100.0  # progress is rounds x learning rate
 _GROWTH_AT = (20.0, 30.0, 40.0, 50.0)  # a model that still improves at each has trees too small, so they double
 _PATIENCE = 2.5
+_SHARES, _WIDE, _FEWEST_FEATURES = (0.3, 0.6), 80, 4
+_MOST_FOR_TWO = 50_000  # rows x trees per round
 
 
 class Recipe(NamedTuple):
@@ -31,8 +33,8 @@ class Recipe(NamedTuple):
         return min(first << doublings, _MOST_LEAVES) if self.grows else first
 
 
-def write_recipe(given: dict[str, Any], n_rows: int, n_features: int, n_classes: int) -> Recipe:
-    """`n_classes` is 0 for a regression."""
+def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes: int, over_time: bool) -> list[Recipe]:
+    """One recipe, and on a small table a second whose thresholds are drawn at random. `n_classes` is 0 for numbers."""
     is_auto = {name: isinstance(value, str) and value == "auto" for name, value in given.items()}
     small, many = n_rows < _SMALL, n_classes > 2
     defaults = {
@@ -64,13 +66,23 @@ def write_recipe(given: dict[str, Any], n_rows: int, n_features: int, n_classes:
         "max_bin": 63 if many and n_features > 100 else 255,
         "min_data_in_bin": 1,
     }
-    if is_auto["max_features"]:
-        shares = tuple(
-            min(1.0, max(min(share, 6 * share / (n_features / 4) ** 0.5), 4 / n_features)) for share in (0.3, 0.6)
-        )
-    else:
+    shares: tuple[float, ...]
+    if not is_auto["max_features"]:
         shares = (features_per_split(given["max_features"], n_features) / n_features,)
-    rounds = (
-        min(math.ceil(_MOST_PROGRESS / float(rate)), MAX_TREES) if is_auto["n_estimators"] else given["n_estimators"]
-    )
-    return Recipe(parameters, int(rounds), is_auto["n_estimators"], is_auto["max_leaf_nodes"], shares)
+    elif over_time:  # a tree that lacks the real cause leans on the date, so draw features for each split
+        shares = (min(1.0, (_WIDE / 2 / n_features) ** 0.5),)
+        parameters["feature_fraction_bynode"] = _share(0.5, min(n_features, _WIDE))
+    else:
+        shares = tuple(_share(share, n_features) for share in _SHARES)
+    stops_early = is_auto["n_estimators"]
+    rounds = min(math.ceil(_MOST_PROGRESS / float(rate)), MAX_TREES) if stops_early else int(given["n_estimators"])
+    first = Recipe(parameters, rounds, stops_early, is_auto["max_leaf_nodes"], shares)
+    if not (stops_early and is_auto["learning_rate"]) or n_rows * parameters["num_class"] > _MOST_FOR_TWO:
+        return [first]
+    # Random thresholds give smoother curves, and need longer steps.
+    return [first, first._replace(parameters=parameters | {"extra_trees": True, "learning_rate": 1.8 * float(rate)})]
+
+
+def _share(share: float, n_features: int) -> float:
+    """Less of a wide table, and at least a few features of a narrow one."""
+    return min(1.0, max(share * min(1.0, (_WIDE / n_features) ** 0.5), _FEWEST_FEATURES / n_features))

@@ -10,6 +10,7 @@ from tablewood.models.extrapolation.trend import STEEPEST_GROWTH, Trend
 from tablewood.models.job import Job, Rows
 from tablewood.models.probe import Probe
 
+_SHARES_CARRIED = (0.5, 1.0)  # of a slope: many trends slow down
 _MOST_ROWS = 30_000
 _PERIODS = 8  # errors that are close in time move together, so evidence is counted by period
 _STANDARD_ERRORS = 2.0
@@ -47,7 +48,7 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
         now = {trend.is_growth: trend for trend in _trends(*_sample(job.rows, job.times), feature, probe)}
         for then in _trends(train, earlier, feature, probe):
             if then.is_growth in now and then.slope * now[then.is_growth].slope > 0:
-                rivals.append(Outlook(True, now[then.is_growth], then))
+                rivals += [_carrying(then, now[then.is_growth], share) for share in _SHARES_CARRIED]
     if not rivals:
         return Outlook(True)
 
@@ -61,6 +62,12 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
     gains = [(plain - losses(rival), rival) for rival in rivals]
     proven = [(gain.mean(), rival) for gain, rival in gains if _is_proven(gain, plain.mean())]
     return max(proven, key=lambda pair: pair[0])[1] if proven else Outlook(True)
+
+
+def _carrying(then: Trend, now: Trend, share: float) -> Outlook:
+    """Only the earlier slope is checked, so one that has since grown steeper is believed by half."""
+    slope = min(now.slope, (now.slope + then.slope) / 2, key=abs)
+    return Outlook(True, replace(now, slope=share * slope), replace(then, slope=share * then.slope))
 
 
 def _is_proven(gains: np.ndarray, loss: float) -> bool:

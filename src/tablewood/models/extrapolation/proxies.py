@@ -9,7 +9,7 @@ import numpy as np
 _PAIRS = 4_000
 _AGREEMENT = 0.9  # pairs of rows in the order of their times, less those against it, over all that are not tied
 _FEWEST_PAIRS = 100
-_RECENT = 0.1  # the share of the rows that is made to look alike
+_RECENT = 0.2  # the share of the rows that is made to look alike
 
 
 def directions(matrix: np.ndarray, times: np.ndarray) -> np.ndarray:
