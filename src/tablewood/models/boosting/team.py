@@ -1,0 +1,94 @@
+"""Several LightGBM boosters of one recipe, trained side by side and stopped together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tablewood.engine.ensemble import Ensemble
+from tablewood.engine.threads import run_all
+from tablewood.models.boosting.recipe import Recipe
+from tablewood.models.imported.light_gbm import plain_trees
+from tablewood.models.job import Rows
+from tablewood.table.splits import Split
+
+_MOST_STRIDE = 10  # rounds between two looks at the held-out rows
+_STRIDE_CELLS = 100_000_000  # fewer rounds on a large table, so that Ctrl-C is seen soon
+_LEAST_GAIN = 1e-4  # of the loss
+_FIXED = {"verbose": -1, "deterministic": True, "force_col_wise": True, "feature_pre_filter": False}
+
+Check = Split | Rows | None  # a booster leaves out part of the rows, or is judged on other rows, or on none
+
+
+class Team:
+    """One booster for each check. A thread apiece is quicker than LightGBM's own threads on one booster."""
+
+    def __init__(
+        self, rows: Rows, checks: Sequence[Check], n_classes: int, recipe: Recipe, seed: int, threads: int
+    ) -> None:
+        import lightgbm  # slow to import, and not needed to predict
+
+        self._recipe, self._threads, self._width = recipe, threads, rows.matrix.shape[1]
+        self._is_numbers, self._is_checked = not n_classes, checks[0] is not None
+        cells = rows.matrix.size * recipe.parameters["num_class"]
+        self._stride = min(max(_STRIDE_CELLS // cells, 1), _MOST_STRIDE)
+        # LightGBM holds targets as float32, which would round away the differences between large numbers.
+        self._centre = 0.0 if n_classes else float(rows.values.mean())
+        self._spread = 1.0 if n_classes else float(rows.values.std()) or 1.0
+        shared = _FIXED | recipe.parameters | {"num_threads": threads}
+
+        def dataset(rows: Rows, reference: Any = None) -> Any:
+            weights = None if rows.weights is None else rows.weights / rows.weights.mean()
+            labels = (rows.values - self._centre) / self._spread
+            return lightgbm.Dataset(rows.matrix, labels, reference, weights, params=shared).construct()
+
+        whole, self._boosters = dataset(rows), []
+        for index, check in enumerate(checks):
+            if isinstance(check, Split):
+                train, valid = (whole.subset(part.tolist()).construct() for part in check)
+            else:
+                train, valid = whole, None if check is None else dataset(check, whole)
+            own = {
+                "num_threads": max(1, threads // len(checks)),
+                "seed": (seed + index) % 2**31,
+                "feature_fraction": recipe.shares[index % len(recipe.shares)],
+            }
+            self._boosters.append(lightgbm.Booster(shared | own, train))
+            if valid is not None:
+                self._boosters[-1].add_valid(valid, "held out")
+
+    def train(self, most: int, hurdle: tuple[float, float] = (np.inf, np.inf)) -> tuple[int, np.ndarray]:
+        """The best number of rounds, and the rounds and the held-out loss at each look.
+
+        `hurdle` is a number of rounds, and a loss that must be reached by then for training to go on.
+        """
+        recipe, done, looks = self._recipe, 0, []
+        best, best_loss = most, np.inf
+        while done < most:
+            stride = min(self._stride, most - done, done + 1)  # look often at first, when each round counts most
+            loss = float(np.mean(run_all(partial(self._advance, done, stride), self._boosters, self._threads)))
+            loss = loss**0.5 * self._spread if self._is_numbers else loss
+            done += stride
+            looks.append((done, loss))
+            if recipe.stops_early and self._is_checked:
+                if loss < best_loss * (1 - _LEAST_GAIN):
+                    best, best_loss = done, loss
+                if done - best >= recipe.patience or (done >= hurdle[0] and best_loss > hurdle[1]):
+                    break
+        return best, np.array(looks)
+
+    def trees(self, rounds: int) -> list[Ensemble]:
+        def convert(booster: Any) -> Ensemble:
+            trees = plain_trees(booster.model_to_string(rounds), self._width)
+            return replace(trees, entry_values=trees.entry_values * self._spread + self._centre)
+
+        return run_all(convert, self._boosters, self._threads)
+
+    def _advance(self, done: int, rounds: int, booster: Any) -> float:
+        # LightGBM keeps its verbosity per thread, and this may be a new one.
+        booster.reset_parameter({"verbose": -1, "num_leaves": self._recipe.leaves_at(done)})
+        for _ in range(rounds):
+            booster.update()
+        return booster.eval_valid()[0][2] if self._is_checked else np.nan
