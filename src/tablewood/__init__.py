@@ -51,7 +51,11 @@ if TYPE_CHECKING:
     from tablewood.table.splits import stratified_split as stratified_split
     from tablewood.table.splits import time_split as time_split
     from tablewood.table.typed import read_table as read_table
+    from tablewood.workflow.checking import check as check
     from tablewood.workflow.fitting import fit as fit
+    from tablewood.workflow.improving.advice import adapt as adapt
+    from tablewood.workflow.improving.advice import derive as derive
+    from tablewood.workflow.improving.advice import simplify as simplify
     from tablewood.workflow.study import Study as Study
 
 # Each name is imported on first use, so that `tablewood --help` loads no heavy library.
@@ -101,6 +105,10 @@ _HOMES = {
     "compare": "diagnose.comparison",
     "Study": "workflow.study",
     "fit": "workflow.fitting",
+    "check": "workflow.checking",
+    "adapt": "workflow.improving.advice",
+    "derive": "workflow.improving.advice",
+    "simplify": "workflow.improving.advice",
 }
 __all__ = ["TablewoodError", "TablewoodWarning"]
 __all__ += _HOMES

@@ -1,25 +1,28 @@
-"""tw.fit: type the table once, validate a forest, then fit it on every row."""
+"""tw.fit: the whole loop, from a raw table to a study."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
 
 from tablewood.errors import TablewoodError
-from tablewood.explain.scored import predict_labelled, read_target
-from tablewood.explain.subject import as_subject
 from tablewood.explain.wording import count
-from tablewood.notices import notify
-from tablewood.table.names import find_column
-from tablewood.table.parsing.words import fold
-from tablewood.table.preparation import DateOrder, Preparation, as_preparation
-from tablewood.table.sources import as_frame
-from tablewood.table.typed import TypedTable, type_table
-from tablewood.workflow.holdout import hold_out
-from tablewood.workflow.problem import frame_problem
+from tablewood.models.settings import refuse
+from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.workflow.budget import Clock, Progress
+from tablewood.workflow.conduct import Conduct
+from tablewood.workflow.finishing.estimating import estimate_score, has_signal
+from tablewood.workflow.finishing.roles import column_roles
+from tablewood.workflow.finishing.verdict import write_verdict
+from tablewood.workflow.framing.frame import frame_split
+from tablewood.workflow.framing.holdout import hold_out
+from tablewood.workflow.framing.reading import Names, Source, as_names, frame_problem, read_second_table, read_source
+from tablewood.workflow.improving.steps import STEPS
+from tablewood.workflow.plain import as_plain
+from tablewood.workflow.records import Decisions, Findings
 from tablewood.workflow.study import Study
-from tablewood.workflow.validation import fit_forest, predict_own_rows, score_forest
+
+SKIPPABLE = ("time", "duplicates", *STEPS)
 
 
 def fit(
@@ -27,10 +30,17 @@ def fit(
     target: str,
     *,
     time: str | None = None,
+    group: str | None = None,
+    weight: str | None = None,
     metric: str | None = None,
     task: str | None = None,
     valid: Any = None,
-    ignore: str | Sequence[str] | None = None,
+    ignore: Names = None,
+    keep: Names = None,
+    skip: Names = None,
+    effort: Literal["standard", "quick"] = "standard",
+    budget: float | None = None,
+    progress: Progress | None = None,
     kinds: Mapping[str, str] | None = None,
     date_order: DateOrder = None,
     preparation: Preparation | None = None,
@@ -38,82 +48,117 @@ def fit(
     n_jobs: int | None = None,
     random_state: int | None = 0,
 ) -> Study:
-    """Fit a forest to a raw table, and score it on rows that it has not seen.
+    """Find what is wrong with a table, try what might help, fit a model, and score it on rows that no choice has seen.
 
     Args:
         table: a file's path; a pandas, Polars or Arrow table; a dict or a list of dicts.
         target: the column to predict. Rows where it is empty are left out and counted.
-        time: a column of dates or numbers. The latest fifth of the rows is held out, in place of a random fifth.
+        time: a column of dates or numbers. The latest rows are held out, in place of random ones.
+        group: a column whose rows stay on one side of every split, such as a patient's.
+        weight: a column that says how much each row counts, in the fit and in the scores.
         metric: rmse, rmsle, mae or r2; for classes, log_loss, auc or accuracy. With rmsle, log(1 + target) is fitted.
         task: "regression" or "classification", where the one inferred is not the one meant.
         valid: a second table to validate on, in place of held-out rows. It is never fitted on.
         ignore: columns that the model must not use.
+        keep: columns that the study must leave as they are, even if they look like leaks.
+        skip: steps to leave out: time, duplicates, placeholders, derive, drift, simplify, recent.
+        effort: "quick" fits a forest alone, in place of a blend.
+        budget: seconds. Steps that would overrun it are left out, and named in `skipped`.
+        progress: called with the step at hand and the share of the work that is done.
         kinds, date_order, preparation, sheet: how to read `table`; see `read_table` and `Preparation`.
         n_jobs: the number of threads; all cores unless given.
-        random_state: seeds the split and the forest.
+        random_state: seeds the splits and the models.
     """
-    if time is not None and valid is not None:
-        raise TablewoodError("Both time and valid choose the validation rows. Give one or the other.")
-    if not isinstance(target, str):
-        raise TablewoodError("target is the name of a column. To give its values, use a ForestRegressor or Classifier.")
-    if random_state is not None and not (isinstance(random_state, (int, np.integer)) and random_state >= 0):
-        raise TablewoodError(
-            f"random_state={random_state!r:.60} is not allowed. It takes None, or a whole number from 0."
-        )
-    ignored = [ignore] if isinstance(ignore, str) else list(ignore or ())
-    # An ignored column is not even read, unless the split needs it.
-    unread = {name: "ignore" for name in ignored if time is None or fold(name) != fold(time)}
-    preparation = as_preparation(preparation, kinds, date_order).with_options(unread)
-    typed = type_table(table, preparation, sheet=sheet, target=target)
-    if len(typed) == 0:
-        raise TablewoodError("The table is empty: it has no rows. Check that this is the right file or sheet.")
+    settings = _settings(locals())
+    clock, skipped = Clock(budget, progress), as_names("skip", skip)
+    if effort not in ("standard", "quick"):
+        refuse("effort", effort, '"standard" or "quick"')
+    if not set(skipped) <= set(SKIPPABLE):
+        refuse("skip", skip, f"any of {', '.join(SKIPPABLE)}; to use a leak, name its column in keep")
+    if target is None:
+        raise TablewoodError("target is the name of a column. To look at a table without one, use tablewood.check.")
+    clock.announce("Reading the table", 0.0)
+    roles: dict[str, Any] = {"time": time, "group": group, "weight": weight, "ignore": ignore, "keep": keep}
+    source = read_source(
+        table, target, **roles, kinds=kinds, date_order=date_order, preparation=preparation, sheet=sheet
+    )
+    problem, task_reason, metric_reason = frame_problem(source, task, metric, n_jobs, random_state)
+    second = None if valid is None else read_second_table(valid, source, problem)
 
-    problem = frame_problem(typed, _column_in_use(typed, target, "target"), task, metric)
-    labelled = typed if len(problem.labelled) == len(typed) else typed.take(problem.labelled)
-    features = replace(labelled.drop(problem.target, *(name for name in ignored if name not in unread)), notices=[])
-    if not features.columns:
-        raise TablewoodError(f"The table has no column to predict {problem.target!r} from. Add one, or ignore fewer.")
-    if typed.notices:
-        notify(" ".join(typed.notices))
+    frame = frame_split(problem, source.group, skipped, has_second=second is not None)
+    course = Conduct(frame, hold_out(frame.problem) if second is None else None, second, clock, skipped)
+    course.screen()
+    course.improve(effort == "quick")
+    course.validate()
+    course.refit()
+    course.examine()
+    study = _write_up(
+        course, source, settings=settings, task_reason=task_reason, metric_reason=metric_reason, source=_name(table)
+    )
+    clock.announce("Done", 1.0)
+    return study
 
-    settings = {"n_jobs": n_jobs, "random_state": random_state}
-    every_row = np.arange(len(features))
-    if valid is None:
-        times = None if time is None else labelled.column(_column_in_use(typed, time, "time column")).to_series()
-        (rows, held), split = hold_out(problem, times, random_state)
-        training = features.take(rows)
-        forest = fit_forest(problem, training, rows, oob_score=True, **settings)
-        validation = problem.truth[held], predict_own_rows(problem, forest, features.take(held))
-        scores = score_forest(problem, forest, training, rows, validation)
-        del forest, training  # so that two forests are never in memory at once
-        model = fit_forest(problem, features, every_row, **settings)
-    else:
-        rows, second = every_row, as_frame(valid)
-        labels = read_target(second, problem.target, typed.preparation.choice("kinds", problem.target))
-        model = fit_forest(problem, features, rows, oob_score=True, **settings)
-        validation = predict_labelled(as_subject(model), second, labels, problem.target)[:2]
-        scores = score_forest(problem, model, features, rows, validation)
-        split = f"the {count(len(validation[0]), 'labelled row')} of a second table"
 
-    shares = dict(zip(model.feature_names_in_, model.feature_importances_.tolist(), strict=True))
+def _write_up(course: Conduct, read: Source, **fields: Any) -> Study:
+    frame, bench, found, model = course.frame, course.bench, course.validation, course.model
+    problem, signal = frame.problem, has_signal(found)
+    findings = Findings([*bench.findings, *frame.findings, *course.findings])
+    shares = zip(model.feature_names_in_.tolist(), model.feature_importances_.tolist(), strict=True)
+    importances = dict(sorted(shares, key=lambda pair: -pair[1]))
     return Study(
+        **fields,
         model=model,
         target=problem.target,
         task=problem.metric.task,
-        task_reason=problem.reason,
-        rows=len(features),
-        rows_without_target=len(typed) - len(features),
-        columns=len(features.columns),
-        split=split,
-        training_rows=len(rows),
-        validation_rows=len(validation[0]),
-        scores=scores,
-        importances={name: shares[name] for name in sorted(features.columns, key=lambda name: -shares[name])},
+        rows=len(problem),
+        rows_without_target=read.typed.target(problem.target).null_count()
+        if read.weight
+        else len(read.typed) - len(problem),
+        columns=len(problem.table.columns),
+        time=problem.time_name,
+        split=course.design.words
+        if course.design
+        else f"the {count(len(found.scored), 'labelled row')} of a second table",
+        split_reason=frame.reason,
+        training_rows=len(course.design.splits[-1].train) if course.design else len(problem),
+        validation_rows=len(found.scored),
+        score=estimate_score(found, is_refitted=model is not found.held_out.model),
+        scores=found.scores,
+        other_split=course.other_split,
+        has_signal=signal,
+        verdict=write_verdict(found, signal, bench.recipe, findings, importances),
+        kept_columns=tuple(bench.columns),
+        column_roles=column_roles(read, bench.recipe),
+        importances=importances,
+        findings=findings,
+        decisions=Decisions([*frame.decisions, *bench.decisions]),
+        skipped=tuple(bench.skipped),
+        drift=bench.drift,
+        segments=course.segments,
+        held_out=found.held_out,
+        seconds=course.clock.elapsed,
     )
 
 
-def _column_in_use(table: TypedTable, name: str, role: str) -> str:
-    found = find_column(name, table.source_columns)
-    if found not in table.columns:
-        raise TablewoodError(f"The {role} {found!r} is among the ignored columns. Do not ignore it.")
-    return found
+def _settings(given: dict[str, Any]) -> dict[str, Any]:
+    """The options that differ from their defaults, as JSON values."""
+    defaults = {name: value for name, value in (fit.__kwdefaults__ or {}).items() if name != "progress"}
+    changed = {
+        name: given[name]
+        for name, usual in defaults.items()
+        if not (given[name] is usual or (isinstance(given[name], str | int) and given[name] == usual))
+    }
+    changed |= {name: as_names(name, changed[name]) for name in changed.keys() & {"ignore", "keep", "skip"}}
+    if "valid" in changed:
+        changed["valid"] = _name(changed["valid"]) or "a table"
+    if isinstance(changed.get("preparation"), Preparation):
+        changed["preparation"] = {
+            name: value
+            for name, value in changed["preparation"].to_dict().items()
+            if value or (name == "fill" and value is not None)
+        }
+    return as_plain(changed)
+
+
+def _name(table: Any) -> str | None:
+    return Path(table).name if isinstance(table, str | os.PathLike) else None

@@ -2,103 +2,135 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+import tempfile
+import textwrap
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from tablewood.atomic import write_atomically
-from tablewood.explain.wording import aligned, count, direction, figure
+from tablewood.explain.wording import count, figure
+from tablewood.notices import notify
+from tablewood.workflow.plain import as_plain
+from tablewood.workflow.records import ColumnRole, Decisions, Findings, Skipped, keep_option
+from tablewood.workflow.records import Decision as Decision
+from tablewood.workflow.scores import Estimate as Estimate
+from tablewood.workflow.scores import HeldOut as HeldOut
+from tablewood.workflow.scores import Scores
 
-_COLUMNS_SHOWN = 6
-
-
-@dataclass(frozen=True)
-class Score:
-    """One model's score on three sets of rows. NaN where the metric is undefined or does not apply."""
-
-    model: str
-    training: float
-    out_of_bag: float
-    validation: float
+_WIDTH = 116
 
 
-@dataclass(frozen=True, repr=False)
-class Scores:
-    """Every model tried, the baseline first: `scores["forest"].validation`."""
-
-    metric: str
-    models: tuple[Score, ...]
-
-    def __getitem__(self, model: str) -> Score:
-        return {score.model: score for score in self.models}[model]
-
-    def __iter__(self) -> Iterator[Score]:
-        return iter(self.models)
-
-    def to_frame(self) -> pl.DataFrame:
-        return pl.DataFrame([asdict(score) for score in self.models]).fill_nan(None)
-
-    def __repr__(self) -> str:
-        heading = [direction(self.metric), "training", "out-of-bag", "validation"]
-        rows = [[f"  {s.model}", *map(figure, (s.training, s.out_of_bag, s.validation))] for s in self.models]
-        return aligned([heading, *rows])
-
-
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Study:
     model: Any  # fitted on all the table's labelled rows
     target: str
+    source: str | None  # the file's name
+    settings: Mapping[str, Any]  # the options that differ from their defaults
     task: str
     task_reason: str
+    metric_reason: str
     rows: int  # labelled
     rows_without_target: int
-    columns: int
+    columns: int  # that a model might have used
+    time: str | None  # that the split follows
     split: str  # which rows were held out, in words
-    training_rows: int
+    split_reason: str
+    training_rows: int  # of the validated model; of the last one, where there are folds
     validation_rows: int
-    scores: Scores  # of a model that saw the training rows only
-    importances: Mapping[str, float]  # each column's share of the splits' gain, largest first
+    score: Estimate
+    scores: Scores  # of models that saw training rows only
+    other_split: tuple[str, float] | None
+    has_signal: bool
+    verdict: tuple[str, ...]
+    kept_columns: tuple[str, ...]
+    column_roles: tuple[ColumnRole, ...]
+    importances: Mapping[str, float]  # each kept column's share of the splits' gain, largest first
+    findings: Findings
+    decisions: Decisions
+    skipped: tuple[Skipped, ...]
+    drift: Any
+    segments: Any
+    held_out: HeldOut
+    seconds: float
 
     @property
     def metric(self) -> str:
         return self.scores.metric
 
     def summary(self) -> dict[str, Any]:
-        """Everything but the model, as plain JSON values."""
-        summary = {name: value for name, value in vars(self).items() if name != "model"}
-        scores = self.scores.to_frame().to_dicts()
-        return summary | {"metric": self.metric, "scores": scores, "importances": dict(self.importances)}
+        """Everything but the models and the rows, as plain JSON values."""
+        summary = {name: value for name, value in vars(self).items() if name not in ("model", "held_out")}
+        tables = {name: summary[name] and summary[name].to_frame().to_dicts() for name in ("drift", "segments")}
+        return as_plain(summary | tables | {"metric": self.metric, "scores": self.scores.models})
 
-    def save(self, folder: str | os.PathLike[str]) -> tuple[Path, Path]:
-        """Write model.tw and summary.json into `folder`, and return their paths."""
-        model, summary = saved_files(folder)
-        # Nested, so that the summary is replaced only once the model is whole, and neither if the disk is full.
-        with write_atomically(summary) as file:
-            file.write(json.dumps(self.summary(), indent=2, allow_nan=False).encode() + b"\n")
-            file.flush()
+    def report(self, path: str | os.PathLike[str]) -> Any:
+        """Write one HTML page that needs no other file."""
+        return import_module("tablewood.workflow.reporting").write_report(self, path)
+
+    def save(self, folder: str | os.PathLike[str], report: bool = True) -> tuple[Path, ...]:
+        """Write model.tw, summary.json and report.html into `folder`, all or none, and return their paths."""
+        model, summary, page = saved_files(folder)
+        contents = {summary: json.dumps(self.summary(), indent=2, allow_nan=False).encode() + b"\n"}
+        if report:
+            with tempfile.TemporaryDirectory() as scratch:
+                self.report(draft := Path(scratch, page.name))
+                contents[page] = draft.read_bytes()
+        # The others replace their old files only once the model is whole, and none does if the disk is full.
+        with ExitStack() as drafts:
+            for path, content in contents.items():
+                file = drafts.enter_context(write_atomically(path))
+                file.write(content)
+                file.flush()
             self.model.save(model)
-        return model, summary
+        if not report and page.exists():
+            notify(f"{page} is from an earlier study, and does not describe this model.")
+        return model, *contents
+
+    def _repr_html_(self) -> str:
+        return str(import_module("tablewood.workflow.reporting").notebook_view(self))
 
     def __repr__(self) -> str:
         left_out = f" Left out: {count(self.rows_without_target, 'row')} with no {self.target}."
-        top = list(self.importances.items())[:_COLUMNS_SHOWN]
+        head = f"{self.target}: {self.task} on {count(self.rows, 'row')} and {count(self.columns, 'column')}."
+        result = f"{self.metric} {self.score}."
+        if self.other_split is not None:
+            result += f" With a {self.other_split[0]} split: {figure(self.other_split[1])}."
         lines = [
-            f"{self.target}: {self.task} on {count(self.rows, 'row')} and {count(self.columns, 'column')}",
-            self.task_reason + (left_out if self.rows_without_target else ""),
+            f"{head} {self.task_reason}" + left_out * bool(self.rows_without_target),
+            *self._warnings(),
+            *(sentence for sentence in self.verdict if not sentence.endswith(" left out.")),
+            "",
+            *repr(self.scores).splitlines(),
+            result,
             f"Trained on {count(self.training_rows, 'row')}; validated on {self.split}.",
             "",
-            repr(self.scores),
-            "",
-            "Most important columns, by share of the splits' gain",
-            aligned([[f"  {name}", f"{share:.1%}"] for name, share in top]),
+            *self._changes(),
         ]
-        if self.training_rows < self.rows:
-            lines += ["", f"The final model was then fitted on all {self.rows:,} rows."]
-        return "\n".join(lines)
+        return "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False) for line in lines)
+
+    def _warnings(self) -> list[str]:
+        """Leaks, and whatever else is grave."""
+        return [
+            f"LEAK, DROPPED: {one.message} Undo with {keep_option(one.columns)}."
+            if one.kind == "leak"
+            else f"WARNING: {one.message}"
+            for one in self.findings
+            if one.severity == "high"
+        ]
+
+    def _changes(self) -> list[str]:
+        done = [one.action for one in self.decisions if one.taken and one.step != "leaks"]
+        lines = ["Changes: " + "; ".join(action[0].lower() + action[1:] for action in done) + "."] if done else []
+        if cut := [step for step, reason in self.skipped if "budget" in reason]:
+            lines.append(f"Cut by the budget: {', '.join(cut)}.")
+        kinds = list(dict.fromkeys(one.kind for one in self.findings))
+        seen = f"{count(len(self.findings), 'finding')} ({', '.join(kinds)})" if kinds else "No findings"
+        return [*lines, f"{seen} in {self.seconds:.1f} s; see .findings, .decisions and .skipped."]
 
 
-def saved_files(folder: str | os.PathLike[str]) -> tuple[Path, Path]:
-    return Path(folder, "model.tw"), Path(folder, "summary.json")
+def saved_files(folder: str | os.PathLike[str]) -> tuple[Path, Path, Path]:
+    return Path(folder, "model.tw"), Path(folder, "summary.json"), Path(folder, "report.html")

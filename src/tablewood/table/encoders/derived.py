@@ -1,7 +1,7 @@
 """A column computed from two others, such as age = sale year - year made."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -77,13 +77,31 @@ def learn_derived(name: str, table: TypedTable, preparation: Preparation) -> Der
     return encoder if varies(values[0]) else None
 
 
+def derived_values(formula: Sequence[Any], table: TypedTable) -> np.ndarray | None:
+    """What a formula gives for the table's rows, under its preparation. None as for `learn_derived`."""
+    if (encoder := learn_derived("", table, replace(table.preparation, derived={"": formula}))) is None:
+        return None
+    encoder.encode(table.typed, values := np.empty((1, len(table))))
+    return values[0]
+
+
+def formula_columns(formula: Sequence[Any], names: Sequence[str]) -> list[str]:
+    """Those of a table's columns that a formula reads."""
+    return [_column_and_part(side, names)[0] for side in formula[::2] if isinstance(side, str)]
+
+
+def _column_and_part(side: str, names: Sequence[str]) -> tuple[str, str]:
+    source, _, part = side.rpartition(".")
+    if side in names or part not in DATE_PARTS:
+        source, part = side, ""
+    return find_column(source, names), part
+
+
 def _operand(name: str, side: Any, table: TypedTable, preparation: Preparation) -> Operand | None:
     if not isinstance(side, str):
         return float(side)
-    source, _, part = side.rpartition(".")
-    if side in table.source_columns or part not in DATE_PARTS:
-        source, part = side, ""
-    column = table.typed.get(find_column(source, table.source_columns))
+    source, part = _column_and_part(side, table.source_columns)
+    column = table.typed.get(source)
     if column is None:
         return None
     if column.reading.kind not in (("date",) if part else ("date", "number")):

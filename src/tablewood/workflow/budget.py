@@ -1,0 +1,74 @@
+"""The time that a study has, and the models that fit into it."""
+
+import math
+import time
+from collections.abc import Callable
+from numbers import Real
+from typing import NamedTuple
+
+from tablewood.models.defaults import choose_defaults
+from tablewood.models.settings import refuse
+from tablewood.workflow.improving.bench import Bench
+from tablewood.workflow.improving.lab import FEWEST_ROWS
+from tablewood.workflow.records import Skipped
+
+Progress = Callable[[str, float], object]
+
+_FEWEST_TREES = 12
+_FORESTS_IN_A_BLEND, _BLEND_OVERHEAD = 12.0, 1.0  # on the high side; the second is in seconds
+_AROUND_THE_TREES = 2.0  # encoding and predicting take about as long as growing
+
+
+class Clock:
+    def __init__(self, budget: float | None, progress: Progress | None) -> None:
+        if budget is not None and (isinstance(budget, bool) or not isinstance(budget, Real) or not float(budget) > 0):
+            refuse("budget", budget, "None, or a number of seconds above 0")
+        if progress is not None and not callable(progress):
+            refuse("progress", progress, "None, or a function of the step's name and the share that is done")
+        self.budget = math.inf if budget is None else float(budget)
+        self._progress, self._start, self._done = progress, time.perf_counter(), 0.0
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._start
+
+    @property
+    def left(self) -> float:
+        return self.budget - self.elapsed
+
+    def announce(self, step: str, done: float) -> None:
+        self._done = max(self._done, done)
+        if self._progress is not None:
+            self._progress(step, self._done)
+
+    def cut(self, step: str) -> Skipped:
+        return Skipped(step, f"It did not fit into the budget of {self.budget:g} seconds.")
+
+
+class Effort(NamedTuple):
+    blends: bool
+    trees: int | None  # of a forest that the budget has cut short
+    seconds: float  # expected of one fit to all the rows
+
+
+def choose_effort(bench: Bench, n_rows: int, fits: float, is_quick: bool, clock: Clock) -> tuple[Effort, list[Skipped]]:
+    """The best model of which `fits` fits take no more than most of the time left, going by the trial forest's pace."""
+    if not is_quick and n_rows < FEWEST_ROWS:
+        return Effort(False, None, 0.0), [Skipped("blend", "There are too few rows to weigh two models.")]
+    left_out = [Skipped("blend", "A quick study uses the forest alone.")] if is_quick else []
+    if bench.lab is None or bench.trial is None:
+        return Effort(not is_quick, None, 0.0), left_out
+    problem, lab = bench.problem, bench.lab
+    usual = choose_defaults(n_rows, bench.trial.matrices.train.shape[1], problem.n_classes)
+    growing = bench.trial.seconds * usual["n_estimators"] * usual["max_samples"] / (len(lab.seeds) * len(lab.train))
+    forest = _AROUND_THE_TREES * growing * (1 if problem.time is None else 2)
+    blend = _FORESTS_IN_A_BLEND * growing * max(1, problem.n_classes / 8) + _BLEND_OVERHEAD
+    room = 0.8 * clock.left / fits
+    if not is_quick and blend <= room:
+        return Effort(True, None, blend), []
+    left_out = left_out or [clock.cut("blend")]
+    if forest <= room:
+        return Effort(False, None, forest), left_out
+    trees = max(_FEWEST_TREES, int(usual["n_estimators"] * max(room / forest - 0.2, 0)))
+    reason = f"The budget of {clock.budget:g} seconds allowed {trees} of {usual['n_estimators']} trees."
+    return Effort(False, trees, max(room, 0)), [*left_out, Skipped("trees", reason)]

@@ -1,0 +1,88 @@
+"""tw.check: a table's profile and findings, with no model kept."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tablewood.diagnose.finding import Finding
+from tablewood.diagnose.placeholders import placeholders
+from tablewood.diagnose.profile import Profile, profile
+from tablewood.explain.wording import count
+from tablewood.models.settings import thread_count
+from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.workflow.framing.dates import find_date
+from tablewood.workflow.framing.duplicates import find_duplicates, joined_groups
+from tablewood.workflow.framing.reading import Names, frame_problem, read_seed, read_source, time_column
+from tablewood.workflow.improving.drifting import find_drift
+from tablewood.workflow.improving.lab import FEWEST_ROWS
+from tablewood.workflow.improving.recipe import Recipe
+from tablewood.workflow.improving.screening import find_leaks, named_target
+from tablewood.workflow.improving.twins import similar_pairs, twin_findings
+from tablewood.workflow.plain import as_plain
+from tablewood.workflow.records import Findings, listed
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Check:
+    profile: Profile
+    findings: Findings
+    target: str | None
+    time: str | None  # along which drift was looked for
+
+    def summary(self) -> dict[str, Any]:
+        """As plain JSON values."""
+        table = {"rows": self.profile.n_rows, "profile": self.profile.columns, "notices": self.profile.notices}
+        return as_plain({"target": self.target, "time": self.time, **table, "findings": self.findings})
+
+    def __repr__(self) -> str:
+        heading = [count(len(self.findings), "finding")] if self.findings else []
+        note = ["Name a target to look for leaks."] if self.target is None else []
+        return "\n".join([repr(self.profile), "", *heading, repr(self.findings), *note])
+
+
+def check(
+    table: Any,
+    target: str | None = None,
+    *,
+    time: str | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    metric: str | None = None,
+    task: str | None = None,
+    ignore: Names = None,
+    keep: Names = None,
+    kinds: Mapping[str, str] | None = None,
+    date_order: DateOrder = None,
+    preparation: Preparation | None = None,
+    sheet: str | int | None = None,
+    n_jobs: int | None = None,
+    random_state: int | None = 0,
+) -> Check:
+    """Look for leaks, duplicates, placeholders, drift, and constant or redundant columns. The options are `fit`'s."""
+    roles: dict[str, Any] = {"time": time, "group": group, "weight": weight, "ignore": ignore, "keep": keep}
+    source = read_source(
+        table, target, **roles, kinds=kinds, date_order=date_order, preparation=preparation, sheet=sheet
+    )
+    problem = None if target is None else frame_problem(source, task, metric, n_jobs, random_state)[0]
+    columns, findings, seed = source.predictors if problem is None else problem.table, [], read_seed(random_state)
+    when = problem.time if problem else time_column(source.typed, source.time) if source.time else None
+    if when is None and (dated := find_date(columns)) and dated.is_event:
+        when = dated.column
+    if duplicates := find_duplicates(columns, when):
+        findings.append(duplicates.finding())
+    if problem is not None:
+        groups = joined_groups(problem.groups, duplicates.codes) if duplicates else problem.groups
+        leaks = find_leaks(replace(problem, groups=groups, time=when))
+        findings += leaks.findings
+        columns = Recipe().without(leaks.columns, "leak").applied_to(columns)
+    if columns.columns:
+        findings += placeholders(columns, None if problem is None else named_target(problem)).findings
+        findings += twin_findings(similar_pairs(columns, columns.columns, thread_count(n_jobs)))
+    if when is not None and len(columns) >= FEWEST_ROWS and set(columns.columns) - {when.name}:
+        findings += find_drift(columns, when, n_jobs, seed).findings
+    found = profile(source.typed)
+    if blank := [
+        one.column for one in found.columns if one.distinct + (one.gaps > 0) <= 1 and one.column in columns.typed
+    ]:
+        findings.append(Finding("constant", tuple(blank), f"Every row is the same in {listed(blank, 8)}."))
+    return Check(found, Findings(findings), source.target, None if when is None else when.name)

@@ -1,0 +1,149 @@
+"""The course of a study: choose on the training rows, score on the others, then fit on all."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from tablewood.diagnose.finding import Finding
+from tablewood.workflow.budget import Clock, Effort, choose_effort
+from tablewood.workflow.finishing.estimating import has_signal
+from tablewood.workflow.finishing.insights import compare_tables, find_segments, interaction_findings
+from tablewood.workflow.finishing.training import fit_model
+from tablewood.workflow.finishing.validation import Validation, pool, score_on_a_fifth, validate
+from tablewood.workflow.framing.frame import Frame
+from tablewood.workflow.framing.holdout import Design
+from tablewood.workflow.framing.problem import Problem
+from tablewood.workflow.improving.bench import Bench
+from tablewood.workflow.improving.recipe import Recipe
+from tablewood.workflow.improving.screening import drop_leaks
+from tablewood.workflow.improving.steps import STEPS, take_step
+from tablewood.workflow.records import Skipped
+
+_CHOSEN, _VALIDATED, _REFITTED = 0.3, 0.6, 0.95  # the share of the work that is done by then
+_PER_TRIAL = 2.0  # a trial's whole time, over that of growing its trees
+
+
+@dataclass(eq=False)
+class Conduct:
+    """Call `screen`, `improve`, `validate`, `refit` and `examine`, in that order."""
+
+    frame: Frame
+    design: Design | None  # None with a second table
+    second: Problem | None
+    clock: Clock
+    skip: Collection[str]
+
+    bench: Bench = field(init=False)  # whose choices the final model gets
+    effort: Effort = field(init=False)
+    validation: Validation = field(init=False)
+    model: Any = field(init=False)
+    steps: list[str] = field(default_factory=list)  # that were taken, and that each fold takes again
+    findings: list[Finding] = field(default_factory=list)
+    other_split: tuple[str, float] | None = None
+    segments: Any = None
+
+    def screen(self) -> None:
+        """Random folds leave no rows apart, so their final choices are made on all. No score rests on those."""
+        self.clock.announce("Looking for leaks", 0.05)
+        problem, splits = self.frame.problem, self.design.splits if self.design else []
+        is_folded = len(splits) > 1 and problem.time is None
+        self.bench = Bench(problem if is_folded or not splits else problem.take(splits[-1].train))
+        start = self.clock.elapsed
+        drop_leaks(self.bench)
+        self._screening = self.clock.elapsed - start
+
+    def improve(self, is_quick: bool) -> None:
+        bench, clock, rows = self.bench, self.clock, len(self.frame.problem)
+        splits = self.design.splits if self.design else []
+        fits = 1 + sum(len(split.train) for split in splits) / rows
+        again = sum(len(split.train) != len(bench.problem) or len(splits) > 1 for split in splits)
+        self.effort, left_out = choose_effort(bench, rows, fits, is_quick, clock)
+        for index, (name, step) in enumerate(STEPS.items()):
+            cost = _PER_TRIAL * step.trials * (bench.trial.seconds if bench.trial else 0)
+            spent = clock.elapsed if again else 0
+            is_idle = name in ("drift", "recent") and bench.problem.time is None
+            if name in self.skip:
+                bench.skip(name, "It was named in skip.")
+            elif not is_idle and (1 + again) * cost + again * spent + fits * self.effort.seconds > clock.left:
+                bench.skipped.append(clock.cut(name))
+            else:
+                clock.announce(step.doing, _CHOSEN * (1 + index) / (1 + len(STEPS)))
+                take_step(bench, name)
+                self.steps.append(name)
+        bench.skipped += left_out
+        bench.lab = bench.trial = None  # their matrices are large
+
+    def validate(self) -> None:
+        problem, recipe = self.frame.problem, self.bench.recipe
+        self.clock.announce("Fitting and scoring the model", _CHOSEN)
+        if self.design is None:
+            assert self.second is not None
+            model, fold = validate(problem, self.second, recipe, self.effort)
+            self.validation = pool(problem, self.second, [fold], model)
+            return
+        folds, splits, start = [], self.design.splits, self.clock.elapsed
+        for index, split in enumerate(splits):
+            self.clock.announce("Fitting and scoring the model", _CHOSEN + (_VALIDATED - _CHOSEN) * index / len(splits))
+            is_main = split is splits[-1] and len(self.bench.problem) < len(problem)
+            train = self.bench.problem if is_main else problem.take(split.train)
+            own = recipe if is_main else self._choose_again(train)
+            model, fold = validate(train, problem.take(split.valid), own, self.effort)
+            folds.append(fold)
+        scored = problem.take(np.sort(np.concatenate([split.valid for split in splits])))
+        self.validation = pool(self.bench.problem, scored, folds, model)
+        learned = sum(len(split.train) for split in splits)
+        self.effort = self.effort._replace(seconds=(self.clock.elapsed - start) * len(problem) / learned)
+
+    def refit(self) -> None:
+        self.model = self.validation.held_out.model
+        if self.design is None:
+            return
+        # The model of a fold had choices of its own, and one that lacks a class would never predict it.
+        can_stay = (
+            len(self.design.splits) == 1 and len(getattr(self.model, "classes_", ())) == self.frame.problem.n_classes
+        )
+        if (
+            can_stay
+            and self.effort.seconds > self.clock.left + self.clock.budget / 10
+            and self.frame.problem.time is None
+        ):
+            self.bench.skipped.append(self.clock.cut("refit"))
+        else:
+            self.clock.announce("Fitting on all rows", _VALIDATED)
+            self.model = fit_model(self.frame.final, self.bench.recipe, self.effort)
+
+    def examine(self) -> None:
+        self.clock.announce("Examining the model", _REFITTED)
+        bench, found = self.bench, self.validation
+        if self.frame.date is not None and bench.recipe.dropped.get(self.frame.date.name) != "leak":
+            if self._may("other split", self.effort.seconds):
+                self._score_other_split()
+        if self.second is not None and self._may("drift", self._screening):
+            bench.drift, findings = compare_tables(self.frame.problem, self.second, bench.recipe)
+            bench.skipped = [one for one in bench.skipped if one.step != "drift" or "drift" in self.skip]
+            self.findings += findings
+        if not has_signal(found):
+            bench.skipped.append(Skipped("segments", "The model has learned nothing."))
+        elif self._may("segments", self._screening / 2):
+            self.segments = find_segments(found, bench.recipe)
+            self.findings += [*self.segments.findings, *interaction_findings(found)]
+
+    def _choose_again(self, train: Problem) -> Recipe:
+        bench = Bench(train)
+        drop_leaks(bench, [name for name, why in self.bench.recipe.dropped.items() if why == "leak"])
+        for name in self.steps:
+            take_step(bench, name)
+        return bench.recipe
+
+    def _score_other_split(self) -> None:
+        problem = self.frame.problem
+        name, time = ("time", self.frame.date) if problem.time is None else ("random", None)
+        if (score := score_on_a_fifth(replace(problem, time=time), self.bench.recipe, self.effort)) is not None:
+            self.other_split = name, score
+
+    def _may(self, step: str, seconds: float) -> bool:
+        if seconds > self.clock.left:
+            self.bench.skipped.append(self.clock.cut(step))
+        return seconds <= self.clock.left

@@ -1,0 +1,58 @@
+"""The reported score with its interval, and whether the model has learned anything at all."""
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from tablewood.explain.intervals import estimate
+from tablewood.workflow.finishing.validation import Validation, constant_rows
+from tablewood.workflow.noise import clusters_of, standard_error
+from tablewood.workflow.scores import Estimate
+
+_LEVEL = 0.9
+# The score is that of models fitted to fewer rows, and folds share their training rows. Both add doubt about the
+# final model that the scored rows cannot show.
+_FOR_THE_REFIT = 1.1
+_SURE, _LEAST_GAIN = 0.975, 0.002  # that the model beats a constant, and by what share of its squared error
+
+
+def estimate_score(found: Validation, is_refitted: bool) -> Estimate:
+    """The interval of independent rows, widened by as much as groups and periods move together."""
+    scored, metric, best = found.scored, found.scored.metric, found.scores.models[-1]
+    _, *ends = estimate(metric, scored.scored(found.predictions), _LEVEL)
+    errors = _errors(found, found.predictions)
+    alone = standard_error(errors, []) * ndtri(0.5 + _LEVEL / 2)
+    widening = max(1.0, _reach(errors, clusters_of(scored), 0.5 + _LEVEL / 2) / alone) if alone else 1.0
+    widening *= _FOR_THE_REFIT if is_refitted else 1.0
+    # Losses cannot pass zero, nor the other metrics one, so the ends move on the scale of the distance from there.
+    loss, *losses = (1 - one if metric.higher_is_better else one for one in (best.validation, *ends))
+    if loss > 0:
+        with np.errstate(over="ignore"):
+            losses = (loss * (np.array(losses) / loss) ** widening).tolist()
+    low, high = (1 - one if metric.higher_is_better else one for one in losses)
+    low = max(low, 0.0) if metric.name in ("auc", "accuracy") and low == low else low
+    plain = found.scores["baseline"].validation
+    return Estimate(model=best.model, value=best.validation, low=low, high=high, baseline=plain, rows=len(scored))
+
+
+def has_signal(found: Validation) -> bool:
+    """Judged by squared error whatever the metric: a model may know much about a rare class that it never predicts."""
+    constant = np.broadcast_to(constant_rows(found.train).predicted[0], found.predictions.shape)
+    plain = _errors(found, constant)
+    gains = plain - _errors(found, found.predictions)
+    return bool(gains.mean() > max(_reach(gains, clusters_of(found.scored), _SURE), _LEAST_GAIN * plain.mean()))
+
+
+def _reach(values: np.ndarray, clusters: list[np.ndarray], level: float) -> float:
+    """How far the mean may be off. Few clusters leave their own spread in doubt."""
+    ways = [(len(values), []), *((codes.max() + 1, [codes]) for codes in clusters)]
+    return max(float(stdtrit(max(size - 1, 1), level)) * standard_error(values, codes) for size, codes in ways)
+
+
+def _errors(found: Validation, predictions: np.ndarray) -> np.ndarray:
+    """Each row's squared error, of its number or its probabilities, weighted."""
+    scored = found.scored
+    if scored.n_classes:
+        each = 1 + (predictions**2).sum(axis=1) - 2 * predictions[np.arange(len(scored)), scored.truth]
+    else:
+        each = ((np.log1p(predictions) if scored.takes_logs else predictions) - scored.values) ** 2
+    return each if scored.weights is None else each * scored.weights

@@ -1,0 +1,108 @@
+"""Fitting the study's model to a problem's rows under a recipe, and asking it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tablewood.engine.bags import bagging, out_of_bag
+from tablewood.engine.predict import mean_of_leaves
+from tablewood.explain.intervals import score
+from tablewood.models.blend.blend import Blend
+from tablewood.models.blend.estimators import BlendClassifier, BlendRegressor
+from tablewood.models.forests import ForestClassifier, ForestRegressor
+from tablewood.models.job import Rows
+from tablewood.models.settings import settle
+from tablewood.notices import quietly
+from tablewood.table.preparation import Preparation
+from tablewood.workflow.budget import Effort
+from tablewood.workflow.framing.holdout import single_split
+from tablewood.workflow.framing.problem import Problem
+from tablewood.workflow.improving.lab import FEWEST_ROWS
+from tablewood.workflow.improving.recipe import Recipe
+
+_FEWEST_GROUPS = 3  # with fewer, an estimator cannot hold one out and still draw bags from the rest
+
+
+def fit_model(problem: Problem, recipe: Recipe, effort: Effort) -> Any:
+    """A blend or a forest. Over time even a lone forest is put into a blend, which makes it fit for later rows."""
+    table, weights = recipe.applied_to(problem.table), recipe.weights(problem)
+    settings: dict[str, Any] = {"n_jobs": problem.n_jobs, "random_state": problem.seed}
+    settings |= {"log_target": True} if problem.takes_logs else {}
+    forest: Any = ForestClassifier if problem.n_classes else ForestRegressor
+    blend: Any = BlendClassifier if problem.n_classes else BlendRegressor
+    own = settings | {"preparation": None if table.preparation == Preparation() else table.preparation}
+    looks_ahead, trees = _can_look_ahead(problem, weights), effort.trees or "auto"
+    with quietly():
+        if effort.blends or looks_ahead:
+            is_read = looks_ahead and problem.time_name in table.typed
+            members = None if effort.blends else [forest(trees)]
+            model = blend(members, time=problem.time_name if is_read else None, **own)
+            times = problem.times if looks_ahead and not is_read else None
+            model._fit(table, problem.labels, weights, None if looks_ahead else _groups(problem), times)
+        else:
+            model = forest(trees, **own).fit(table, problem.labels, weights, _groups(problem))
+    for fitted in (model, *getattr(model, "members_", ())):
+        fitted.target_name_, fitted.metric_ = problem.target, problem.metric.name
+    return model
+
+
+def predict_all(model: Any, problem: Problem, with_members: bool = True) -> dict[str, np.ndarray]:
+    """By name: any members, then the model itself. There is a column for every class of the problem."""
+    # A level that only held-out rows have is no news: the final model is fitted on those rows too.
+    with quietly():
+        found = model.predict_members(problem.table) if with_members and name_of(model) == "blend" else {}
+        found[name_of(model)] = (model.predict_proba if problem.n_classes else model.predict)(problem.table)
+    return {name: _as_scored(predictions, model, problem) for name, predictions in found.items()}
+
+
+def name_of(model: Any) -> str:
+    return "blend" if isinstance(model, Blend) and len(model.members_) > 1 else "forest"
+
+
+def forest_of(model: Any) -> Any:
+    return model.members_[0] if isinstance(model, Blend) else model
+
+
+def out_of_bag_score(model: Any, problem: Problem, recipe: Recipe) -> float:
+    """Of the model's forest, which `fit_model` fitted to these rows. Its bags are drawn again from their seeds."""
+    forest, weights = forest_of(model), recipe.weights(problem)
+    groups = None if _can_look_ahead(problem, weights) else _groups(problem)
+    if groups is None and problem.groups is not None:
+        return np.nan  # its bags split the groups
+    with quietly():
+        table = recipe.applied_to(problem.table)
+        training = model._choose_training(table, problem.labels, weights, groups, problem.target)[1]
+        rows = Rows(training.encode()[1], training.values, training.weights)
+    if trend := getattr(model, "trend_", None):
+        rows = trend.taken_from(rows, rows.matrix[:, trend.feature])
+    draws = settle(forest._settings(), *rows.matrix.shape, training.n_classes).draws
+    wanted = out_of_bag(bagging(len(rows.values), draws, rows.weights, training.groups), forest.tree_seeds_, 1)
+    raw = mean_of_leaves(forest.ensemble_, rows.matrix, problem.threads, wanted)
+    raw = trend.put_back(raw, rows.matrix[:, trend.feature]) if trend else raw
+    predictions = np.full((len(problem), problem.n_classes) if problem.n_classes else len(problem), np.nan)
+    predictions[training.used] = _as_scored(forest._finish(raw), model, problem)
+    scored = problem.scored(predictions).where_predicted()
+    return score(problem.metric, scored) if len(scored.truth) else np.nan
+
+
+def _groups(problem: Problem) -> np.ndarray | None:
+    return problem.groups if problem.groups is not None and problem.groups.max() + 1 >= _FEWEST_GROUPS else None
+
+
+def _can_look_ahead(problem: Problem, weights: np.ndarray | None) -> bool:
+    """Whether the rows that count have an earlier part to learn from and a later part to check on."""
+    if problem.time is None or len(problem) < FEWEST_ROWS:
+        return False
+    bare = replace(problem, table=problem.table.drop(*problem.table.columns), groups=None)
+    return single_split(bare if weights is None else bare.take(np.flatnonzero(weights))) is not None
+
+
+def _as_scored(predictions: np.ndarray, model: Any, problem: Problem) -> np.ndarray:
+    """The training rows may lack a class, which then gets no chance. Logarithms need predictions from zero."""
+    if problem.classes is None:
+        return np.maximum(predictions, 0) if problem.takes_logs else predictions
+    places = {label: place for place, label in enumerate(problem.classes.tolist())}
+    widened = np.zeros((len(predictions), len(places)))
+    widened[:, [places[label] for label in model.classes_.tolist()]] = predictions
+    return widened

@@ -1,0 +1,1 @@
+"""What is to be predicted, from which rows and columns, and which rows are held out to score it."""

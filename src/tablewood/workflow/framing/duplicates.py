@@ -1,0 +1,120 @@
+"""Rows that repeat. A model that has learned one copy would be flattered by a score on another."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import numpy as np
+
+from tablewood.diagnose.finding import Finding
+from tablewood.explain.wording import count
+from tablewood.table.column import Column
+from tablewood.table.splits import group_codes
+from tablewood.table.typed import TypedTable
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_BY_CHANCE = 1 / 3  # of the repeats. Where shuffled columns give as many, the table is only coarse.
+_FEWEST_DISTINCT = 10
+_NOTABLE = 0.01
+_LONG_RUN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates:
+    codes: np.ndarray  # from 0, the same for rows that are alike
+    serials: tuple[str, ...]  # columns that only number the rows, and were not compared
+
+    @property
+    def repeats(self) -> int:
+        return len(self.codes) - int(self.codes.max()) - 1
+
+    def are_natural(self, classes: np.ndarray | None) -> bool:
+        """Whether new rows will repeat old ones too, as a tour party's bookings do.
+
+        Such repeats come in runs of every length. Copying a table, or oversampling a class, leaves few rows single.
+        """
+        sizes = np.bincount(self.codes)
+        single, kinds = sizes[self.codes] == 1, np.zeros_like(self.codes) if classes is None else classes
+        return bool(sizes.max() >= _LONG_RUN and (3 * np.bincount(kinds, single) >= np.bincount(kinds)).all())
+
+    def finding(self, action: str = "") -> Finding:
+        share, largest = self.repeats / len(self.codes), int(np.bincount(self.codes).max())
+        apart = f", apart from {', '.join(self.serials)}" if self.serials else ""
+        message = (
+            f"{self.repeats:,} of {len(self.codes):,} rows ({share:.1%}) repeat an earlier row in every column that a "
+            f"model may use{apart}. The commonest comes {count(largest, 'time')}."
+        )
+        evidence = {"duplicate rows": self.repeats, "share of rows": share, "most copies of a row": largest}
+        return Finding("duplicates", (), message, "medium" if share >= _NOTABLE else "low", evidence, action)
+
+
+def find_duplicates(table: TypedTable, time: Column | None = None) -> Duplicates | None:
+    """None where no row repeats, or where the columns take so few values that rows must."""
+    serials = tuple(name for name, one in table.typed.items() if not (time and time.name == name) and _is_serial(one))
+    columns = [column for name, column in table.typed.items() if name not in serials]
+    columns += [time] if time is not None and time.name not in table.typed else []
+    if not columns or not (repeats := _repeats(prints := fingerprints(columns))):
+        return None
+    by_chance = _repeats(fingerprints(columns, np.random.default_rng(0)))
+    if by_chance > _BY_CHANCE * repeats or len(table) - repeats < _FEWEST_DISTINCT:
+        return None
+    return Duplicates(group_codes(prints), serials)
+
+
+def shared_rows(first: TypedTable, second: TypedTable) -> int:
+    """How many rows of the second table are also in the first, where that is more than chance would give."""
+    names = [name for name in second.columns if name in first.typed]
+    if not names:
+        return 0
+    old, new = ([table.typed[name] for name in names] for table in (first, second))
+    known = fingerprints(old)
+    found = int(np.isin(fingerprints(new), known).sum())
+    by_chance = np.isin(fingerprints(new, np.random.default_rng(0)), known).sum() if found else 0
+    return found if by_chance <= _BY_CHANCE * found else 0
+
+
+def joined_groups(first: np.ndarray | None, second: np.ndarray) -> np.ndarray:
+    """Rows that either keeps together."""
+    if first is None:
+        return second
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first)), (first, second + first.max() + 1)), (size, size))
+    return group_codes(connected_components(links, directed=False)[1][first])
+
+
+def fingerprints(columns: Iterable[Column], shuffle: np.random.Generator | None = None) -> np.ndarray:
+    """64 bits for each row, the same for rows that are read alike, in any table and any process."""
+    result = np.zeros(1, np.uint64)
+    for column in columns:
+        bits = _bits(column)
+        result = (result ^ (bits if shuffle is None else shuffle.permutation(bits))) * _MIXER
+        result ^= result >> np.uint64(29)
+    return result
+
+
+def _bits(column: Column) -> np.ndarray:
+    if column.keys is not None:
+        digests = (blake2b((key or "").encode(errors="replace"), digest_size=8).digest() for key in [*column.keys, ""])
+        return np.frombuffer(b"".join(digests), np.uint64)[column.values]
+    values = column.values + 0.0  # so that -0.0 is 0.0
+    bits = np.where(values == values, values, np.nan).astype(np.float64, copy=False).view(np.uint64)
+    bits = bits ^ (bits >> np.uint64(32))  # the low bits of a whole number are all zero
+    return (
+        bits if column.remainders is None else bits + np.nan_to_num(column.remainders).astype(np.int64).view(np.uint64)
+    )
+
+
+def _repeats(prints: np.ndarray) -> int:
+    ordered = np.sort(prints)
+    return int((ordered[1:] == ordered[:-1]).sum())
+
+
+def _is_serial(column: Column) -> bool:
+    """Whole numbers or text, different in every row."""
+    if column.reading.kind == "date" or _repeats(column.values[:2_000]):
+        return False
+    is_whole = column.keys is not None or bool((column.values == np.round(column.values)).all())
+    return is_whole and not _repeats(column.values)

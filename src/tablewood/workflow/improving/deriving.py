@@ -1,0 +1,150 @@
+"""Differences and ratios of two columns, which trees can only approach by many small steps."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from tablewood.diagnose.finding import Finding
+from tablewood.explain.wording import figure
+from tablewood.table.encoders.derived import derived_values
+from tablewood.table.typed import TypedTable
+from tablewood.workflow.improving.bench import Bench, helps, likely_helps
+from tablewood.workflow.improving.recipe import Formula
+
+_MOST_COLUMNS = 8  # the most needed numbers and dates, which are paired
+_MOST_TRIED, _MOST_REFUSED, _MOST_AGES = 5, 2, 2
+_YEARS = (1800, 2100)
+_LIKE_SPREAD = 4.0  # two columns are in the same units, as far as one can tell, if their spreads are within this factor
+_BINS, _SCREENED_ROWS = 12, 12_000
+_LEAST_SIGN = 3.0  # in standard deviations of what chance gives
+
+
+class _Side(NamedTuple):
+    column: str
+    kind: str  # "date", "year" or "amount"
+    values: np.ndarray
+
+
+class _Idea(NamedTuple):
+    name: str
+    formula: Formula
+    columns: tuple[str, str]
+    is_span: bool  # of time: an age, or the days between two dates
+
+
+def derive_columns(bench: Bench) -> None:
+    """Spans of time are tried first. Other pairs are tried where the forest's errors follow their difference or ratio."""
+    assert bench.lab is not None
+    table = bench.recipe.applied_to(bench.lab.train.table)
+    sides = _sides(bench, table)
+    known = {(formula[1], frozenset(formula[::2])) for formula in table.preparation.derived.values()}
+    ideas = [
+        idea
+        for pair in combinations(sides, 2)
+        for idea in _ideas(*pair)
+        if (idea.formula[1], frozenset(idea.formula[::2])) not in known
+        and idea.name not in (*table.source_columns, *table.preparation.derived)
+    ]
+    if not ideas:
+        return bench.skip("derive", "No two numbers or dates that matter can be subtracted or divided.")
+    signs = _signs(bench, table, ideas, {side.column: side.values for side in sides})
+    spans = [idea for idea in sorted(signs, key=signs.__getitem__, reverse=True) if idea.is_span][:_MOST_AGES]
+    others = sorted((idea for idea in signs if not idea.is_span and signs[idea] > _LEAST_SIGN), key=lambda i: -signs[i])
+    if not spans and not others:
+        return bench.skip("derive", "The forest's errors follow no difference or ratio of two columns.")
+    paired, refused = set(), 0
+    for idea in [*spans, *others]:
+        if len(paired) == _MOST_TRIED or (refused >= _MOST_REFUSED and not idea.is_span):
+            break
+        if frozenset(idea.columns) not in paired and idea.name not in bench.recipe.derived:
+            paired.add(frozenset(idea.columns))
+            refused += not _consider(bench, idea) and not idea.is_span
+
+
+def _consider(bench: Bench, idea: _Idea) -> bool:
+    formula = " ".join(idea.formula)
+    spelled = formula if idea.name == formula else f"{idea.name} = {formula}"
+    recipe = replace(bench.recipe, derived={**bench.recipe.derived, idea.name: idea.formula})
+    rule = likely_helps if idea.is_span else helps
+    if taken := bench.consider("derive", f"Add {spelled}", (idea.name, *idea.columns), recipe, rule, 'skip=["derive"]'):
+        decision, metric = bench.decisions[-1], bench.problem.metric.name
+        before, after = float(decision.before or 0), float(decision.after or 0)
+        message = (
+            f"{spelled} tells the model more than its two columns do: {metric} {figure(before)} to {figure(after)}."
+        )
+        evidence = {"formula": formula, f"{metric} before": before, f"{metric} after": after}
+        bench.findings.append(Finding("derived", idea.columns, message, "low", evidence, "The model computes it."))
+    return taken
+
+
+def _sides(bench: Bench, table: TypedTable) -> list[_Side]:
+    """Dates and years take part even where they matter little alone, as the year of a sale does beside an age."""
+    found = []
+    for name, reliance in bench.ranking.items():
+        if name not in table.typed or (kind := table.typed[name].reading.kind) not in ("number", "date"):
+            continue
+        if (values := derived_values((name, "+", 0), table)) is None:
+            continue
+        known = values[np.isfinite(values)]
+        if len(distinct := np.unique(known)) <= 2:
+            continue
+        low, high = np.quantile(known, [0.02, 0.98])
+        if kind == "number" and _YEARS[0] <= low and high <= _YEARS[1] and (distinct == np.round(distinct)).all():
+            kind = "year"
+        if kind != "number" or reliance.rise > 2 * reliance.noise:
+            found.append(_Side(name, "amount" if kind == "number" else kind, values))
+    amounts = [side for side in found if side.kind == "amount"][:_MOST_COLUMNS]
+    return [side for side in found if side.kind != "amount"][:_MOST_COLUMNS] + amounts
+
+
+def _ideas(first: _Side, second: _Side) -> Iterator[_Idea]:
+    kinds = {first.kind, second.kind}
+    if kinds == {"date", "year"}:
+        date, year = (first, second) if first.kind == "date" else (second, first)
+        yield _Idea(
+            f"age_from_{year.column}", (f"{date.column}.year", "-", year.column), (date.column, year.column), True
+        )
+    elif len(kinds) == 1:
+        high, low = sorted((first, second), key=lambda side: -np.nanmedian(side.values))
+        spreads = [np.ptp(np.nanquantile(side.values, [0.05, 0.95])) for side in (high, low)]
+        if first.kind != "amount" or max(spreads) <= _LIKE_SPREAD * min(spreads):
+            yield _plain(high, "-", low)
+        if first.kind == "amount":
+            for top, bottom in ((high, low), (low, high)):
+                if np.nanmin(bottom.values) >= 0 and np.mean(bottom.values == 0) < 0.1:
+                    yield _plain(top, "/", bottom)
+                    break
+
+
+def _plain(left: _Side, operator: str, right: _Side) -> _Idea:
+    formula = (left.column, operator, right.column)
+    return _Idea(" ".join(formula), formula, (left.column, right.column), left.kind != "amount")
+
+
+def _signs(bench: Bench, table: TypedTable, ideas: list[_Idea], inputs: dict[str, np.ndarray]) -> dict[_Idea, float]:
+    """How far the out-of-bag errors follow each idea's values, beyond how far they follow one of its columns."""
+    lab, trial = bench.lab, bench.trial
+    assert lab is not None and trial is not None
+    rows = lab.rows(lab.train, trial.matrices.train)
+    raw, some = lab.out_of_bag(trial.trees, trial.plan, rows), slice(None, None, len(table) // _SCREENED_ROWS + 1)
+    truth = rows.values[some, None] == np.arange(raw.shape[1]) if raw.shape[1] > 1 else rows.values[some, None]
+    errors = truth - raw[some]
+    errors = errors[:, np.argsort(-errors.var(axis=0))[:_BINS]]
+    errors = np.clip(errors, *np.quantile(errors, [0.005, 0.995], axis=0))
+    alone, signs = {name: _follows(errors, values[some]) for name, values in inputs.items()}, {}
+    for idea in ideas:
+        if (values := derived_values(idea.formula, table)) is not None:
+            signs[idea] = _follows(errors, values[some]) - max(0, *(alone[name] for name in idea.columns))
+    return signs
+
+
+def _follows(errors: np.ndarray, values: np.ndarray) -> float:
+    """The variance of the errors between bins of the values, in standard deviations above what chance gives."""
+    bins = np.searchsorted(np.sort(values)[len(values) * np.arange(1, _BINS) // _BINS], values)
+    sizes, centred = np.bincount(bins), errors - errors.mean(axis=0)
+    between = sum((np.bincount(bins, one) ** 2 / np.maximum(sizes, 1)).sum() for one in centred.T)
+    variances, free = centred.var(axis=0), max(np.count_nonzero(sizes) - 1, 1)
+    return float((between - free * variances.sum()) / (np.sqrt(2 * free * (variances**2).sum()) or 1.0))

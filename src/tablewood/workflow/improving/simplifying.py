@@ -1,0 +1,80 @@
+"""Dropping the columns that a model can do without: first the unimportant ones, then the redundant ones.
+
+Each drop is judged together with all before it, so that small losses cannot add up to a large one.
+"""
+
+from dataclasses import replace
+
+from tablewood.diagnose.finding import Finding
+from tablewood.explain.wording import count
+from tablewood.workflow.improving.bench import Bench, holds
+from tablewood.workflow.improving.lab import Trial
+from tablewood.workflow.improving.ranking import Reliance
+from tablewood.workflow.improving.twins import Pair, similar_pairs, twin_findings
+from tablewood.workflow.records import keep_option, listed
+
+# From the boldest cut to the mildest: the share of the loss by which shuffling a column may raise it, and the
+# standard errors that may be added to that.
+_CUTS = ((0.004, 1.0), (0.001, 1.0), (0.0, 1.0), (0.0, 0.0))
+_MOST_ALONE = 4
+
+
+def drop_needless(bench: Bench) -> None:
+    start, ranking, table = bench.trial, bench.ranking, bench.recipe.applied_to(bench.problem.table)
+    assert start is not None
+    pairs = similar_pairs(table, [name for name in ranking if name in table.typed], bench.problem.threads)
+    tried = len(bench.decisions)
+    if len(bench.columns) < 2:
+        return bench.skip("simplify", "There is only one column.")
+    _drop_unimportant(bench, ranking, start)
+    _drop_redundant(bench, pairs, start)
+    if len(bench.decisions) == tried:
+        bench.skip("simplify", "Every column matters, and none repeats another.")
+    for finding in twin_findings(pairs):
+        dropped = [name for name in finding.columns if name in bench.recipe.dropped]
+        bench.findings.append(replace(finding, action=f"Dropped {listed(dropped)}." if dropped else "All were kept."))
+
+
+def _drop_unimportant(bench: Bench, ranking: dict[str, Reliance], start: Trial) -> None:
+    best = next(name for name in (*ranking, *bench.columns) if name in bench.problem.table.typed)
+    free = [name for name in bench.droppable if name not in (best, bench.problem.time_name)]
+    blank = [name for name in free if name not in ranking]  # they give no feature
+    cuts = [[name for name in free if name in blank or _is_below(ranking[name], *cut)] for cut in _CUTS] + [blank]
+    for names in filter(None, dict.fromkeys(map(tuple, cuts))):
+        action = f"Drop {count(len(names), 'unimportant column')}"
+        recipe, undo = bench.recipe.without(names, "unimportant"), 'skip=["simplify"]'
+        if bench.consider("simplify", action, names, recipe, holds, undo, start):
+            message = f"The score holds without {listed(names, 8)}."
+            bench.findings.append(Finding("unimportant", names, message, "low", {"columns": len(names)}, "Dropped."))
+            return
+
+
+def _is_below(reliance: Reliance, share: float, errors: float) -> bool:
+    return reliance.rise <= max(share, errors * reliance.noise)
+
+
+def _drop_redundant(bench: Bench, pairs: list[Pair], start: Trial) -> None:
+    """Of each pair, the column that the forest needs less goes."""
+    kept, free = set(bench.columns), set(bench.droppable) - {bench.problem.time_name}
+    twins: dict[str, Pair] = {}
+    for pair in pairs:
+        stays, goes = (pair.first, pair.second) if pair.second in free else (pair.second, pair.first)
+        staying = {one.first for one in twins.values()}
+        if {stays, goes} <= kept - twins.keys() and goes in free - staying:
+            twins[goes] = pair._replace(first=stays, second=goes)
+
+    def consider(names: list[str]) -> bool:
+        action = "Drop " + listed([f"{name} (like {twins[name].first})" for name in names])
+        recipe = bench.recipe.without(names, "redundant")
+        return bench.consider("simplify", action, names, recipe, holds, keep_option(names), start)
+
+    if twins and not consider(list(twins)) and len(twins) > 1:
+        for name in list(twins)[:_MOST_ALONE]:
+            consider([name])
+    for name, pair in twins.items():
+        if name in bench.recipe.dropped and not pair.is_same:
+            message = f"{name} says nearly the same as {pair.first} (rank correlation {pair.similarity:.2f})."
+            evidence = {"similarity": pair.similarity}
+            bench.findings.append(
+                Finding("redundant", (pair.first, name), message, "low", evidence, f"Dropped {name}.")
+            )
