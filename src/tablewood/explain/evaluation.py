@@ -35,7 +35,7 @@ def evaluate(
 ) -> Evaluation:
     """Score any fitted model on the rows of `X`: the usual metrics with intervals, beside a baseline.
 
-    Given its own training table, a tablewood forest is scored out of bag.
+    Given its own training table, a tablewood forest is scored out of bag; our other models report a training score.
 
     Args:
         y: the labels, or the name of their column; by default, the column that the model was fitted to.

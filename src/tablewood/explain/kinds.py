@@ -8,8 +8,10 @@ from sklearn.tree import BaseDecisionTree
 from tablewood.engine.ensemble import Ensemble
 from tablewood.errors import TablewoodError
 from tablewood.explain.subject import Subject
+from tablewood.models.blend.blend import Blend
 from tablewood.models.forest import Forest
 from tablewood.models.single_tree import SingleTree
+from tablewood.models.validated import Validated
 
 
 def averages_trees(model: Any) -> bool:
@@ -26,10 +28,21 @@ def counts_rows(model: Any) -> bool:
     return not (model.record_ and model.record_.weighted)
 
 
-def require_forest(subject: Subject, purpose: str) -> Ensemble:
+def require_forest(subject: Subject, purpose: str, instead: str) -> Ensemble:
+    """`instead` is the way for our other models."""
     if not averages_trees(subject.model) or (trees := subject.require_trees(purpose)).n_trees < 2:
         raise TablewoodError(
             f"{purpose} needs several trees that each predict the target, and this {type(subject.model).__name__} is "
             "no such forest. Give a tablewood forest, or scikit-learn's RandomForest or ExtraTrees."
+            + f" {instead}"
+            * isinstance(subject.model, Validated)
         )
     return trees
+
+
+def forest_in(subject: Subject) -> Ensemble | None:
+    """The trees of a blend's first forest, where it has one that reads the blend's matrix."""
+    if not isinstance(blend := subject.model, Blend):
+        return None
+    sharing = (member for member, shares in zip(blend.members_, blend.shares_matrix_, strict=True) if shares)
+    return next((one.ensemble_ for one in sharing if isinstance(one, Forest) and one.ensemble_.n_trees > 1), None)

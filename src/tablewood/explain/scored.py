@@ -11,9 +11,11 @@ from tablewood.explain.changes.tables import opened, reads_cells, without_column
 from tablewood.explain.kinds import counts_rows
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
+from tablewood.models.base import Model
 from tablewood.models.inputs import read_weights
 from tablewood.models.metrics import METRICS, Metric, find_metric
-from tablewood.models.own_rows import own_target, own_training_rows
+from tablewood.models.own_rows import own_target, own_training_rows, target_as_learned
+from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import as_frame
@@ -131,6 +133,11 @@ def _decisions(subject: Subject, X: Any) -> np.ndarray | None:
 def is_training_table(subject: Subject, X: Any, y: Any) -> bool:
     """Whether one of our models was fitted on these rows. Where it weighed them, only the targets can tell."""
     model = subject.model
+    if isinstance(model, Model) and hasattr(model, "fingerprint_") and getattr(model, "record_", None) is None:
+        if (target := target_as_learned(model, y)) is None or target.digest() != model.fingerprint_.target:
+            return False
+        with quietly():
+            return model.fingerprint_.has_rows(subject.matrix(X), target)
     if (target := own_target(model, y)) is None:
         return False
     record = model.record_

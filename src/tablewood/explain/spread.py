@@ -1,23 +1,29 @@
 """How sure a forest is of each prediction, from how much its trees disagree."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
-from tablewood.engine.predict import mean_of_leaves
+from tablewood.engine.ensemble import Ensemble
+from tablewood.engine.predict import find_leaves, mean_of_leaves
+from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
+from tablewood.explain.changes.sampling import CELLS
 from tablewood.explain.changes.tables import opened
 from tablewood.explain.groups import MOST_GROUPS, commonest, group_labels, rarer_note, rarer_words, summarise_groups
-from tablewood.explain.kinds import require_forest
+from tablewood.explain.kinds import forest_in, require_forest
 from tablewood.explain.result import Result
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.wording import count, figure
+from tablewood.models.links import finish
 from tablewood.models.voters import spread_of_trees
+from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_frame
-from tablewood.table.typed import type_table
+from tablewood.table.typed import TypedTable, type_table
 
 _CAUTION = "The spread shows where the trees disagree. It is not an interval for the true value."
 
@@ -30,12 +36,28 @@ class Confidence(Result):
     prediction: np.ndarray  # amounts or labels
     probability: np.ndarray | None  # of the predicted label
     spread: np.ndarray  # the standard deviation over the trees, of the amount or of that probability
+    of_blend: bool = False  # the prediction is a blend's, and the trees are those of its forest
+
+    @property
+    def approximate(self) -> bool:
+        return self.of_blend
+
+    @property
+    def cautions(self) -> list[str]:
+        return [
+            _CAUTION,
+            *["The prediction is the blend's, and the spread is its forest's alone."] * self.of_blend,
+        ]
+
+    @property
+    def measure(self) -> str:
+        return "spread of the trees" + " of the blend's forest" * self.of_blend
 
     def title(self) -> str:
         return f"{self.target}: the least sure of {count(len(self.spread), 'row')}, by the spread of the trees"
 
     def notes(self) -> list[str]:
-        return [f"The median spread is {figure(float(np.median(self.spread)))}.", _CAUTION]
+        return [f"The median spread is {figure(float(np.median(self.spread)))}.", *self.cautions]
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each row of X, in order."""
@@ -52,9 +74,7 @@ class Confidence(Result):
         across, name = self.prediction, f"predicted {self.target}"
         if self.probability is not None:
             across, name = self.probability, f"probability of the {name}"
-        return draw_scatter(
-            ax, across, self.spread, f"Confidence in {count(len(across), 'row')}", name, "spread of the trees"
-        )
+        return draw_scatter(ax, across, self.spread, f"Confidence in {count(len(across), 'row')}", name, self.measure)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,11 +85,15 @@ class GroupConfidence(Result):
     per_row: Confidence
     frame: pl.DataFrame
 
+    @property
+    def approximate(self) -> bool:
+        return self.per_row.approximate
+
     def title(self) -> str:
         return f"{self.per_row.target}: the mean spread of the trees, by {self.column}"
 
     def notes(self) -> list[str]:
-        return [*rarer_note(self.frame), _CAUTION]
+        return [*rarer_note(self.frame), *self.per_row.cautions]
 
     def to_frame(self) -> pl.DataFrame:
         """Means for each group; null names the rows with a gap. `relative` is the spread over the prediction."""
@@ -85,29 +109,41 @@ class GroupConfidence(Result):
         shown = self.shown()
         labels = counted(shown["group"], shown["rows"])
         return draw_ranking(
-            ax, labels, shown["spread"].to_numpy(), self.title() + rarer_words(self.frame), "spread", width=56
+            ax,
+            labels,
+            shown["spread"].to_numpy(),
+            self.title() + rarer_words(self.frame),
+            self.per_row.measure,
+            width=56,
         )
 
 
 def confidence(forest: Any, X: Any, by: str | None = None) -> Confidence | GroupConfidence:
     """Each row's prediction, and the standard deviation of the trees' own. `by` names a column to group rows by.
 
-    It takes a random forest: tablewood's, or scikit-learn's.
+    It takes a random forest: tablewood's, or scikit-learn's. For a blend, the spread is that of its forest.
     """
     if not isinstance(by, str | None):
         raise TablewoodError(f"by= takes the name of one column of X, not a {type(by).__name__}.")
     X = opened(forest, X)
     subject = as_subject(forest, X)
-    trees, matrix = require_forest(subject, "Confidence"), subject.matrix(X)
+    member = forest_in(subject)
+    instead = "This model has " + ("predict_interval()." if subject.classes is None else "predict_proba().")
+    trees, matrix = member or require_forest(subject, "Confidence", instead), subject.matrix(X)
     if not len(matrix):
         raise TablewoodError("The table has no rows. Give the rows to be predicted.")
-    predicted = subject.finish(mean_of_leaves(trees, matrix, subject.threads))
-    spread, target = spread_of_trees(trees, matrix, subject.finish, subject.threads), subject.target_name or "target"
+    if member is None:
+        predicted = subject.finish(mean_of_leaves(trees, matrix, subject.threads))
+        spread = spread_of_trees(trees, matrix, subject.finish, subject.threads)
+    else:
+        with quietly():
+            predicted, spread = subject.predict(X), _spread_in_blend(subject, member, matrix)
+    target, of_blend = subject.target_name or "target", member is not None
     if subject.classes is None:
-        result = Confidence(target, predicted, None, spread)
+        result = Confidence(target, predicted, None, spread, of_blend)
     else:
         chosen = np.arange(len(matrix)), predicted.argmax(axis=1)
-        result = Confidence(target, subject.classes[chosen[1]], predicted[chosen], spread[chosen])
+        result = Confidence(target, subject.classes[chosen[1]], predicted[chosen], spread[chosen], of_blend)
     if by is None:
         return result
     values = _column(subject, X, by)
@@ -119,12 +155,27 @@ def confidence(forest: Any, X: Any, by: str | None = None) -> Confidence | Group
     return GroupConfidence(values.name, result, frame)
 
 
+def _spread_in_blend(subject: Subject, trees: Ensemble, matrix: np.ndarray) -> np.ndarray:
+    """A forest gives probabilities, or amounts without the blend's trend."""
+    if (trend := subject.parts.trend) is None:
+        scale = subject.scale if subject.classes is None else "probability"
+        return spread_of_trees(trees, matrix, partial(finish, scale=scale), subject.threads)
+
+    def spread(part: slice) -> np.ndarray:
+        each = trend.put_back(trees.entry_values[find_leaves(trees, matrix[part], 1)], matrix[part, trend.feature])
+        return subject.finish(each.reshape(-1, 1)).reshape(each.shape).std(axis=1)
+
+    return np.concatenate(run_all(spread, blocks(len(matrix), max(1, CELLS // 16 // trees.n_trees)), subject.threads))
+
+
 def _column(subject: Subject, X: Any, name: str) -> pl.Series:
     """As the model reads it; but any other column of X will do too."""
     if subject.column_features.get(name):
         values = subject.values(X, name)
         if values.null_count() < len(values):
             return values
+    if isinstance(X, TypedTable):
+        return X.column(name).to_series()
     frame = as_frame(X)
     name = find_column(name, frame.columns)
     return type_table(frame.select(name)).frame[name]

@@ -28,14 +28,18 @@ def own_target(model: Any, y: Any) -> Target | None:
     """y as the trees learned it; None unless `model` is ours and was fitted on these targets, in this order."""
     if not isinstance(model, Forest) or (record := getattr(model, "record_", None)) is None:
         return None
+    target = target_as_learned(model, y)
+    return target if target is not None and target.digest() == record.target_digest else None
+
+
+def target_as_learned(model: Any, y: Any) -> Target | None:
     if getattr(model, "log_target", False) != (fitted := getattr(model, "log_target_", False)):  # set after the fit
         model = copy(model).set_params(log_target=fitted)
     try:
         with quietly():
-            target = model._read_target(y, "y")
+            return model._read_target(y, "y")
     except TablewoodError:  # no model was fitted on such a target
         return None
-    return target if target.digest() == record.target_digest else None
 
 
 def own_training_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> OwnRows | None:

@@ -72,7 +72,7 @@ def importance(
     subject, random = as_subject(model, X), generator(random_state)
     if not needs_labels:
         subject.require_parts(f'method="{method}"')
-    if subject.is_plain or method == "drop":  # a copy must not learn from other columns, such as the target
+    if (subject.is_plain and needs_labels) or method == "drop":  # no copy may learn from the target's column
         X = subject.own_columns(changeable(X))
     units = choose_units(subject, X, groups, parts)
     if method == "impurity":
