@@ -1,8 +1,10 @@
 """Reading a new table as the fitted one was read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
+
+import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.table.cells import Cells, gather_cells
@@ -13,6 +15,7 @@ from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.reading import MARKS, Reading, proven_marks
 from tablewood.table.sources import as_columns, has_no_names
 from tablewood.table.typed import TypedTable
+from tablewood.table.witnesses import Witnesses
 
 
 def read_as_fitted(
@@ -29,18 +32,58 @@ def read_as_fitted(
                 "Give every column in the order of fitting, or a table with named columns."
             )
         given = dict(zip(fitted, given.values(), strict=True))
-    found = match_columns(list(readings), fitted, list(given))
-    given = {name: given[other] for name, other in zip(readings, found, strict=True)}
-    if date_order is not None:
-        readings = _with_date_order(readings, Preparation(date_order=date_order).for_columns(fitted))
+    given, readings = _needed(given, readings, fitted), _with_date_order(readings, fitted, date_order)
     if is_typed:
         return {name: _read_again(column, readings[name]) for name, column in given.items()}, n_rows
-    cells = gather_cells(given, {name for name, reading in readings.items() if reading.has_levels})
+    return _read(_cells(given, readings), readings), n_rows
+
+
+def read_blocks_as_fitted(
+    blocks: Iterable[pl.DataFrame], readings: dict[str, Reading], fitted: Sequence[str], date_order: DateOrder
+) -> Iterator[tuple[pl.DataFrame, TypedTable]]:
+    """Each block, and its needed columns with the values that they have in the whole table.
+
+    A cell that only later blocks could settle, such as 1,234, costs one more loop over `blocks`.
+    """
+    readings = _with_date_order(readings, fitted, date_order)
+    witnesses = {name: Witnesses(reading) for name, reading in readings.items() if Witnesses.matter_to(reading)}
+
+    def look_at(block: pl.DataFrame, names: Iterable[str]) -> dict[str, Cells]:
+        given = _needed(as_columns(block), readings, fitted)
+        cells = _cells({name: given[name] for name in names}, readings)
+        for name, found in witnesses.items():
+            found.gather(cells[name])
+        return cells
+
+    has_seen_all = False
+    for block in blocks:
+        cells = look_at(block, readings)
+        if not has_seen_all and any(found.leave_doubt for found in witnesses.values()):
+            for other in blocks:
+                look_at(other, witnesses)
+            has_seen_all = True
+        cells |= {name: found.beside(cells[name]) for name, found in witnesses.items()}
+        yield block, TypedTable(_read(cells, readings), block.height, Preparation(), tuple(fitted))
+
+
+def _needed(given: dict[str, Any], readings: dict[str, Reading], fitted: Sequence[str]) -> dict[str, Any]:
+    found = match_columns(list(readings), fitted, list(given))
+    return {name: given[other] for name, other in zip(readings, found, strict=True)}
+
+
+def _cells(given: dict[str, Any], readings: dict[str, Reading]) -> dict[str, Cells]:
+    return gather_cells(given, {name for name, reading in readings.items() if reading.has_levels})
+
+
+def _read(cells: dict[str, Cells], readings: dict[str, Reading]) -> dict[str, Column]:
     readings = _with_marks_of(cells, readings)
-    return {name: read_column(name, readings[name], cells[name]) for name in given}, n_rows
+    return {name: read_column(name, readings[name], cells[name]) for name in cells}
 
 
-def _with_date_order(readings: dict[str, Reading], chosen: Preparation) -> dict[str, Reading]:
+def _with_date_order(readings: dict[str, Reading], fitted: Sequence[str], date_order: DateOrder) -> dict[str, Reading]:
+    if date_order is None:
+        return readings
+    chosen = Preparation(date_order=date_order).for_columns(fitted)
     return readings | {
         name: replace(reading, date_order=order)
         for name, reading in readings.items()

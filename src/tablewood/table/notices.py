@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from tablewood.table.reading import ambiguous
 
 Unseen = Counter[tuple[str, str | None]]  # (column, level or None for a gap) -> rows
 
+_TALLY = ContextVar[Unseen | None]("tally", default=None)
 _DATE_NAME = re.compile(r"date(?![a-z])|(?<![a-z])date", re.IGNORECASE)
 _SERIAL_DAYS = (20_000, 60_000)  # 1954 to 2064, as spreadsheets count
 
@@ -40,9 +44,24 @@ def notices_about(column: Column, found: Survey, guessed: bool) -> list[str]:
     return notices
 
 
+@contextmanager
+def counting_unseen(tally: Unseen) -> Iterator[None]:
+    """Add to `tally` in place of giving notices, so that many blocks can share one. It keeps one example a column."""
+    token = _TALLY.set(tally)
+    try:
+        yield
+    finally:
+        _TALLY.reset(token)
+
+
 def warn_of_unseen(unseen: Unseen) -> None:
     """One short notice for a whole batch."""
     if not unseen:
+        return
+    if (tally := _TALLY.get()) is not None:
+        examples_so_far = dict(tally.keys())
+        for (column, level), count in unseen.items():
+            tally[column, examples_so_far.setdefault(column, level)] += count
         return
     rows: Counter[str] = Counter()
     examples: dict[str, str] = {}

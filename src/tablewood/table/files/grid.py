@@ -1,7 +1,9 @@
 """Rows of cells, before it is known which of them is the header."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
+
+import polars as pl
 
 from tablewood.table.parsing.numbers import numeric_value
 from tablewood.table.parsing.words import VALUE_GAPS, fold
@@ -9,6 +11,7 @@ from tablewood.table.parsing.words import VALUE_GAPS, fold
 TOP_ROWS = 40  # the layout of a file is told from these
 
 Row = Sequence[str | None]
+Pieces = Callable[[], Iterator[pl.DataFrame]]  # each call reads the rows from the top, as one frame or more
 
 
 def filled(row: Row) -> list[str]:

@@ -1,11 +1,11 @@
 """Where the table lies in a grid of cells: under its title, and among empty rows and columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.table.files.grid import Row, filled, is_word, numeric_columns
+from tablewood.table.files.grid import Pieces, Row, filled, is_word, numeric_columns
 from tablewood.table.files.stray_rows import refuse_stray_rows
 from tablewood.table.names import unique_names
 from tablewood.table.parsing.numbers import numeric_value
@@ -52,24 +52,40 @@ def _is_sparse_header(above: Sequence[Row], row: Row, below: Sequence[Row]) -> b
     return (len(names) > 1 or len(row) == 2) and any(numeric_value(cell) is not None for cell in filled(row))
 
 
-def name_and_trim(header: Row, body: pl.DataFrame) -> pl.DataFrame:
+def name_and_trim(header: Row, bodies: Pieces) -> Pieces:
     """Name the columns, and leave out rows without any cell and columns without a name or any cell."""
-    names = dict(zip(body.columns, unique_names((name or "").strip() for name in header), strict=True))
-    unnamed = [name for name, given in zip(body.columns, header, strict=True) if not filled([given])]
-    body = body.drop(name for name in unnamed if _is_blank(body[name]).all())
-    if body.width > 1:  # with one column, an empty cell is a gap
-        empty = _is_blank(body.to_series(0))
-        for column in body.get_columns()[1:]:
-            if not empty.any():
-                break
-            empty &= _is_blank(column)
-        if empty.any():
-            body = body.filter(~empty)
-    kept = [names[name] for name in body.columns]
-    if body.height > 2:
-        refuse_stray_rows(kept, body)
-    body.columns = kept  # only now: Polars takes a name such as "*" for a pattern
-    return body
+    every_name = unique_names((name or "").strip() for name in header)
+    blank = _blank_among({position for position, name in enumerate(header) if not filled([name])}, bodies)
+    names = [name for position, name in enumerate(every_name) if position not in blank]
+
+    def trimmed() -> Iterator[pl.DataFrame]:
+        for body in bodies():
+            yield _without_empty_rows(body.drop(body.columns[position] for position in blank))
+
+    def named() -> Iterator[pl.DataFrame]:
+        for body in map(pl.DataFrame.clone, refuse_stray_rows(names, trimmed)):
+            body.columns = names  # only now: Polars takes a name such as "*" for a pattern
+            yield body
+
+    return named
+
+
+def _blank_among(positions: set[int], bodies: Pieces) -> set[int]:
+    pieces = bodies()
+    while positions and (body := next(pieces, None)) is not None:
+        positions = {position for position in positions if _is_blank(body.to_series(position)).all()}
+    return positions
+
+
+def _without_empty_rows(body: pl.DataFrame) -> pl.DataFrame:
+    if body.width < 2:  # with one column, an empty cell is a gap
+        return body
+    empty = _is_blank(body.to_series(0))
+    for column in body.get_columns()[1:]:
+        if not empty.any():
+            return body
+        empty &= _is_blank(column)
+    return body.filter(~empty)
 
 
 def _is_blank(column: pl.Series) -> pl.Series:

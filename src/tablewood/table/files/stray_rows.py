@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.table.files.grid import TOP_ROWS, Row, filled, is_word, numeric_columns
+from tablewood.table.files.grid import TOP_ROWS, Pieces, Row, filled, is_word, numeric_columns
 from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import numeric_value, parse_number
 from tablewood.table.parsing.words import fold, level_key, show, spell
@@ -16,12 +17,24 @@ _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum)\b")
 _ROUNDING = 1e-3  # the share by which a printed total may differ from the sum
 
 
-def refuse_stray_rows(names: list[str], body: pl.DataFrame) -> None:
-    top = [list(map(spell, row)) for row in body.head(TOP_ROWS).rows()]
-    _refuse_no_header(names, top)
-    _refuse_second_header(names, body)
-    _refuse_units(body, top)
-    _refuse_totals(names, body, top)
+def refuse_stray_rows(names: list[str], bodies: Pieces) -> Iterator[pl.DataFrame]:
+    """Pass the pieces on, each once it has been checked. Only a row that looks stray costs another reading."""
+    pieces = bodies()
+    held, above = next(pieces), 0
+    while held.height <= TOP_ROWS and (body := next(pieces, None)) is not None:
+        held = pl.concat([held, body]) if held.height else body
+    if held.height > 2:
+        top = [list(map(spell, row)) for row in held.head(TOP_ROWS).rows()]
+        _refuse_no_header(names, top)
+        _refuse_second_header(names, held, above)
+        _refuse_units(bodies, top)
+        for body in filter(len, pieces):
+            above += held.height
+            _refuse_second_header(names, body, above)
+            yield held
+            held = body
+        _refuse_totals(names, bodies, list(map(spell, held.row(-1))), top[: above + held.height - 1])
+    yield held
 
 
 def _refuse_no_header(names: list[str], top: Sequence[Row]) -> None:
@@ -34,46 +47,54 @@ def _refuse_no_header(names: list[str], top: Sequence[Row]) -> None:
         raise TablewoodError(f"Its first row ({show(names)}) is data, so it has no header. Add a row of column names.")
 
 
-def _refuse_second_header(names: list[str], body: pl.DataFrame) -> None:
+def _refuse_second_header(names: list[str], body: pl.DataFrame, above: int) -> None:
     """As where files were joined end to end."""
     first = body.to_series(0)
     if body.width > 1 and first.dtype == pl.String and any(map(is_word, names)):
-        for position in (first == names[0]).arg_true()[:TOP_ROWS]:
-            if [(spell(cell) or "").strip() for cell in body.row(position)] == names:
-                raise TablewoodError(f"Row {position + 1:,} below the header is the header again. Delete that row.")
+        rows = (first == names[0]).arg_true()
+        for name, column in zip(names, body.get_columns(), strict=True):
+            if rows.is_empty():
+                return
+            rows = rows.filter(column.gather(rows).cast(pl.String).str.strip_chars() == name)
+        if len(rows):
+            raise TablewoodError(f"Row {above + rows[0] + 1:,} below the header is the header again. Delete that row.")
 
 
-def _refuse_units(body: pl.DataFrame, top: Sequence[Row]) -> None:
+def _refuse_units(bodies: Pieces, top: Sequence[Row]) -> None:
     """Units are words that stand, once, above numbers, in a row that has no number or date."""
     first = top[0]
     if any(numeric_value(cell) is not None or parse_date(cell) != (None, None) for cell in filled(first)):
         return
     units = [position for position in numeric_columns(top[1:]) if level_key(first[position] or "")]
-    if len(units) > 1 and all((body.to_series(position) == first[position]).sum() == 1 for position in units):
+    if len(units) > 1 and not any(_is_repeated(bodies, position, first[position]) for position in units):
         raise TablewoodError(
             f"The row below its header holds units ({show(first[position] for position in units)}) and is not data. "
             "Delete that row."
         )
 
 
-def _refuse_totals(names: list[str], body: pl.DataFrame, top: Sequence[Row]) -> None:
+def _refuse_totals(names: list[str], bodies: Pieces, last: Row, top: Sequence[Row]) -> None:
     """A row that is called a total needs one column to add up; any other needs two."""
-    last = list(map(spell, body.row(-1)))
     start = next((position for position, cell in enumerate(last) if filled([cell])), 0)
     label = last[start] or ""
-    if is_word(label) and (body.to_series(start) == label).sum() > 1:  # a level like any other
-        return
     is_named = bool(_TOTAL.match(fold(label)))
     if not is_named and start == 0 and not is_word(label):
         return
-    above = top[: body.height - 1]
-    summed = [
-        names[position]
-        for position, column in enumerate(body.get_columns())
-        if (is_named or _may_be_sum(last[position], [row[position] for row in above])) and _ends_in_its_sum(column)
-    ]
-    if len(summed) >= (1 if is_named else 2):
+    totals = {
+        position: cell
+        for position, cell in enumerate(last)
+        if cell and numeric_value(cell) and (is_named or _may_be_sum(cell, [row[position] for row in top]))
+    }
+    needed = 1 if is_named else 2
+    if len(totals) < needed or (is_word(label) and _is_repeated(bodies, start, label)):  # a level like any other
+        return
+    summed = [names[position] for position in _ending_in_their_sum(bodies, totals)]
+    if len(summed) >= needed:
         raise TablewoodError(f"Its last row holds the sum of {show(summed)} and is not data. Delete that row.")
+
+
+def _is_repeated(bodies: Pieces, position: int, text: str | None) -> bool:
+    return any(count > 1 for count in accumulate((body.to_series(position) == text).sum() for body in bodies()))
 
 
 def _may_be_sum(total: str | None, top: Row) -> bool:
@@ -88,12 +109,18 @@ def _may_be_sum(total: str | None, top: Row) -> bool:
     return parts > 2
 
 
-def _ends_in_its_sum(column: pl.Series) -> bool:
-    if numeric_value(spell(column[-1]) or "") is None:
-        return False
-    pairs = [parse_number(spell(cell) or "") for cell in column]
-    for side in (0, 1):  # the decimal mark is not known yet
-        *above, total = (pair[side] or 0 for pair in pairs)
-        if 0 < abs(total) < math.inf and abs(sum(above) - total) <= _ROUNDING * abs(total):
-            return True
-    return False
+def _ending_in_their_sum(bodies: Pieces, totals: dict[int, str]) -> list[int]:
+    sums = {position: [0.0, 0.0] for position in totals}  # with either decimal mark, since it is not known yet
+    for body in bodies():
+        for position, both in sums.items():
+            for cell, count in body.to_series(position).value_counts().iter_rows():
+                for side, value in enumerate(parse_number(spell(cell) or "")):
+                    both[side] += (value or 0) * count
+    return [
+        position
+        for position, both in sums.items()
+        if any(
+            total and math.isfinite(total) and abs(with_total - 2 * total) <= _ROUNDING * abs(total)
+            for total, with_total in zip(parse_number(totals[position]), both, strict=True)
+        )
+    ]

@@ -7,8 +7,8 @@ from typing import Any, Final
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.table.files.grid import TOP_ROWS
-from tablewood.table.files.layout import find_header, name_and_trim
+from tablewood.table.files.grid import TOP_ROWS, Row
+from tablewood.table.files.layout import find_header
 from tablewood.table.limits import MAX_SHEET_CELLS
 from tablewood.table.parsing.numbers import spell_among_text
 from tablewood.table.parsing.words import fold, show
@@ -40,7 +40,8 @@ def _area(cells: list[tuple[bytes, bytes]]) -> int:
     return width * max((int(row) for _, row in cells), default=0)
 
 
-def read_workbook(data: bytes, sheet: str | int | None) -> pl.DataFrame:
+def read_workbook(data: bytes, sheet: str | int | None) -> tuple[Row, pl.DataFrame]:
+    """The header, and the rows below it."""
     import fastexcel
 
     try:
@@ -52,7 +53,7 @@ def read_workbook(data: bytes, sheet: str | int | None) -> pl.DataFrame:
     position = find_header(views[0].head(TOP_ROWS).rows())
     below = (view.slice(position + 1).get_columns() for view in views)
     body = pl.DataFrame([_column(*column) for column in zip(*below, strict=True)])
-    return name_and_trim(views[0].row(position), body)
+    return views[0].row(position), body
 
 
 def _choose(book: Any, sheet: str | int | None) -> str:

@@ -1,0 +1,46 @@
+"""Delimited text at Polars' speed, where it is provable that Polars reads it as records.py would."""
+
+import codecs
+
+import polars as pl
+
+from tablewood.table.files.text import count_lines, count_of
+
+
+def text_schema(width: int) -> dict[str, type[pl.String]]:
+    return {f"column_{position}": pl.String for position in range(width)}
+
+
+def read_regular(run: bytes, separator: str, width: int) -> pl.DataFrame | None:
+    """The rows of a run of lines, if each is whole and full. Polars pads short rows without a word."""
+    data = run.rstrip(b"\r\n") + b"\n"
+    if width == 1 or data.startswith(codecs.BOM_UTF8) or (b"\r" in data and count_lines(data) != count_of("\n", data)):
+        return None
+    quoted = b'"' in data and _has_quoted_cells(data, separator)
+    if quoted is None:
+        return None
+    try:
+        quote = '"' if quoted else None
+        body = pl.read_csv(data, has_header=False, separator=separator, quote_char=quote, schema=text_schema(width))
+    except (pl.exceptions.PolarsError, OSError):  # the latter where the first cell looks like compressed data
+        return None
+    spare = count_of(separator, data) - body.height * (width - 1)
+    if spare < 0 or (spare and not quoted):
+        return None
+    if quoted and body.to_series(-1).has_nulls():
+        inside_cells = body.select(pl.all().str.count_matches(separator, literal=True).sum())
+        if sum(inside_cells.row(0)) != spare:
+            return None
+    return body.select(pl.all().replace("", None)) if quoted and _has_empty_text(body) else body
+
+
+def _has_quoted_cells(data: bytes, separator: str) -> bool | None:
+    """False if quotes are mere characters, as in 5" nail; None if some cells are quoted, but not all by the book."""
+    text = pl.Series([data]).cast(pl.String)
+    if text.str.contains(rf'\A(?:(?:"(?:[^"]|"")*"|[^"\r\n{separator}]*)(?:[{separator}]|\r?\n))*\z').item():
+        return True
+    return None if text.str.contains(rf'(?:\A|[\n{separator}]) *"').item() else False
+
+
+def _has_empty_text(body: pl.DataFrame) -> bool:
+    return any(body.select((pl.all() == "").any()).row(0))
