@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from tablewood.models.forests import ForestClassifier as ForestClassifier
     from tablewood.models.forests import ForestRegressor as ForestRegressor
     from tablewood.models.loading import load as load
+    from tablewood.models.neural.estimators import NeuralClassifier as NeuralClassifier
+    from tablewood.models.neural.estimators import NeuralRegressor as NeuralRegressor
     from tablewood.models.single_tree import OneRClassifier as OneRClassifier
     from tablewood.models.single_tree import OneRRegressor as OneRRegressor
     from tablewood.models.single_tree import TreeClassifier as TreeClassifier
@@ -66,6 +68,8 @@ _HOMES = {
     "BoostingRegressor": "models.boosting.estimators",
     "BlendClassifier": "models.blend.estimators",
     "BlendRegressor": "models.blend.estimators",
+    "NeuralClassifier": "models.neural.estimators",
+    "NeuralRegressor": "models.neural.estimators",
     "demo_table": "demo.sales",
     "load": "models.loading",
     "grouped_split": "table.splits",

@@ -1,0 +1,1 @@
+"""The neural net. Training needs PyTorch, which team.py alone imports; predicting needs NumPy."""

@@ -1,0 +1,149 @@
+"""Trained nets as arrays, and their mean prediction in NumPy."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from tablewood.engine.threads import blocks, run_all
+from tablewood.models.neural.inputs import Inputs
+from tablewood.models.saving import Stored
+from tablewood.models.settings import is_whole
+from tablewood.table.stored import from_json, require, to_json, without_caches
+
+EMBEDDING = 6  # numbers for each level
+MOST_LAYERS = 12
+LARGEST_WEIGHT = 1e6  # with bounded inputs and MOST_LAYERS, no output can overflow
+_BLOCK_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class Output:
+    """Raw outputs are centre + spread x the nets' mean, kept from low to high. For classes that changes nothing."""
+
+    centre: float = 0.0
+    spread: float = 1.0
+    low: float | None = None
+    high: float | None = None
+
+    def apply(self, mean: np.ndarray) -> np.ndarray:
+        return np.clip(self.centre + self.spread * mean.astype(np.float64), self.low, self.high)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Nets:
+    """Perceptrons with ReLU, of one shape, that share no weight. All weights are float32."""
+
+    inputs: Inputs
+    embeddings: np.ndarray  # (slots, nets, EMBEDDING)
+    weights: tuple[np.ndarray, ...]  # each (nets, out, in). The first reads the dense inputs, then the embeddings.
+    biases: tuple[np.ndarray, ...]  # each (nets, out, 1)
+    output: Output
+
+    __getstate__ = without_caches
+
+    def __repr__(self) -> str:
+        return f"Nets({len(self.weights[0])} of {' x '.join(map(str, self.sizes))})"
+
+    @property
+    def sizes(self) -> list[int]:
+        """Of the inputs and of each layer."""
+        return [self.weights[0].shape[2], *(weights.shape[1] for weights in self.weights)]
+
+    @property
+    def is_sound(self) -> bool:
+        return all((np.abs(array) < LARGEST_WEIGHT).all() for array in (self.embeddings, *self.weights, *self.biases))
+
+    def predict(self, matrix: np.ndarray, threads: int) -> np.ndarray:
+        """Raw outputs, of shape (rows, outputs)."""
+        raw = np.empty((len(matrix), self.sizes[-1]))
+        widest = max(self.sizes[0], len(self.weights[0]) * max(self.sizes[1:]))
+
+        def fill(rows: slice) -> None:
+            raw[rows] = self.output.apply(self._mean(matrix[rows]))
+
+        with _ONE_BLAS_THREAD():
+            run_all(fill, blocks(len(matrix), max(64, _BLOCK_CELLS // widest)), threads)
+        return raw
+
+    def _mean(self, matrix: np.ndarray) -> np.ndarray:
+        of_dense, of_embedded, *later = self._doubles
+        count = len(of_embedded)
+        hidden = (of_dense @ self.inputs.dense(matrix)).reshape(count, -1, len(matrix))
+        if len(self.embeddings):
+            embedded = self.embeddings[self.inputs.slots(matrix)].transpose(2, 0, 1, 3).astype(np.float64, order="C")
+            hidden += of_embedded @ embedded.reshape(count, len(matrix), -1).transpose(0, 2, 1)
+        for weights, biases in zip(later, self.biases, strict=False):
+            hidden += biases
+            hidden = weights @ np.maximum(hidden, 0, out=hidden)
+        return (hidden + self.biases[-1]).mean(axis=0).T
+
+    @cached_property
+    def _doubles(self) -> list[np.ndarray]:
+        """In float32 a row's prediction would depend, in its last digits, on the rows beside it."""
+        first, width = self.weights[0], len(self.inputs.offsets)
+        parts = (first[..., :width].reshape(first.shape[0] * first.shape[1], width), first[..., width:])
+        return [part.astype(np.float64, order="C") for part in (*parts, *self.weights[1:])]
+
+    def store(self) -> Stored:
+        arrays = {f"inputs/{name}": array for name, array in self.inputs._asdict().items()}
+        for index, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            arrays |= {f"weights/{index}": weights.ravel(), f"biases/{index}": biases.ravel()}
+        document = {"nets": len(self.weights[0]), "layers": self.sizes[1:-1], "output": to_json(self.output)}
+        return Stored(document, arrays | {"embeddings": self.embeddings.ravel()})
+
+    @classmethod
+    def restore(cls, stored: Stored, n_features: int, n_outputs: int) -> "Nets":
+        inputs = Inputs(*(stored.arrays[f"inputs/{name}"] for name in Inputs._fields))
+        inputs.check(n_features)
+        count, layers = stored.field("nets", int), stored.field("layers", list)
+        is_shaped = 0 < len(layers) <= MOST_LAYERS and all(is_whole(size, 1, 2**31) for size in (count, *layers))
+        require(is_shaped, "the net has no such shape")
+        output = from_json(Output, stored.document["output"])
+        require(max(abs(output.centre), abs(output.spread)) < 1e102, "the net's output is out of range")
+
+        def take(name: str, *shape: int) -> np.ndarray:
+            require(stored.arrays[name].dtype == np.float32, f"{name} has the wrong type")
+            return stored.arrays[name].reshape(shape)
+
+        sizes = [len(inputs.offsets) + EMBEDDING * len(inputs.lookups), *layers, n_outputs]
+        weights = tuple(take(f"weights/{at}", count, out, given) for at, (given, out) in enumerate(pairwise(sizes)))
+        biases = tuple(take(f"biases/{at}", count, out, 1) for at, out in enumerate(sizes[1:]))
+        nets = cls(inputs, take("embeddings", inputs.first_slots[-1], count, EMBEDDING), weights, biases, output)
+        require(nets.is_sound, "the net's weights are out of range")
+        return nets
+
+
+class _BlasLimit:
+    """Threads take blocks of rows, so BLAS must add none. Its setting is the process's: the last caller resets it."""
+
+    def __init__(self) -> None:
+        self._lock, self._callers, self._undo = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._callers:
+                self._undo.enter_context(_blas().limit(limits=1))
+            self._callers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers -= 1
+                if not self._callers:
+                    self._undo.close()
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+_ONE_BLAS_THREAD = _BlasLimit()

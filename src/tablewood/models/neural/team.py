@@ -1,0 +1,210 @@
+"""Several small nets in PyTorch, trained as one batch of matrices.
+
+They see the same rows and share no weight, so a net that gives some rows no weight has learned nothing from them.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.optim.adamw import adamw  # the class would import the compiler, which takes longer than most fits
+
+from tablewood.engine.threads import blocks
+from tablewood.errors import TablewoodError
+from tablewood.models.job import Rows
+from tablewood.models.neural.inputs import UNKNOWN, Inputs
+from tablewood.models.neural.nets import EMBEDDING, Nets, Output
+from tablewood.models.neural.recipe import Recipe
+
+_MOST_WEIGHTS = 200_000_000
+_BLOCK_CELLS = 500_000
+_SCALE_PACE, _EMBEDDING_PACE = 6.0, 2.0  # times the learning rate
+_WIDE = 256  # a layer with more inputs learns more slowly, since their steps add up
+_LEVEL_DROPOUT = 0.15  # levels are shown as unknown this often, so the nets learn what to do with new ones
+_AVERAGE_EVERY = 4  # steps
+_ADAM = {"fused": True, "amsgrad": False, "maximize": False, "beta1": 0.9, "beta2": 0.95, "eps": 1e-8}
+
+
+class Examples(NamedTuple):
+    dense: Tensor  # (rows, inputs), as float16 to halve the memory
+    slots: Tensor  # (rows, lookups)
+    targets: Tensor  # standardised numbers, or positions among the classes
+    weights: Tensor  # their mean is 1
+
+    def take(self, rows: Tensor) -> "Examples":
+        return Examples(*(part.index_select(0, rows) for part in self))
+
+
+class Weights(NamedTuple):
+    """Each has the nets along its first axis, but for the embeddings: (slots, nets, EMBEDDING)."""
+
+    scales: Tensor  # of the dense inputs. They let a net turn a useless input off quickly.
+    embeddings: Tensor
+    of_embedded: Tensor  # the first layer's weights for the embeddings
+    layers: Sequence[Tensor]
+    biases: Sequence[Tensor]
+
+    def flat(self) -> list[Tensor]:
+        return [*self[:3], *self.layers, *self.biases]  # type: ignore[list-item]
+
+    def copy(self, nets: slice = slice(None)) -> "Weights":
+        def own(tensor: Tensor) -> Tensor:
+            return tensor.detach()[nets].clone()
+
+        embeddings = self.embeddings.detach()[:, nets].clone(memory_format=torch.contiguous_format)
+        layers, biases = list(map(own, self.layers)), list(map(own, self.biases))
+        return Weights(own(self.scales), embeddings, own(self.of_embedded), layers, biases)
+
+
+def find_device(name: str) -> torch.device:
+    cards = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
+    device = torch.device(("cuda" if cards else "cpu") if name == "auto" else name)
+    if device.type == "cuda" and (device.index or 0) >= cards:
+        raise TablewoodError(f'device={name!r}, but PyTorch finds {cards} CUDA devices. Give "auto" or "cpu".')
+    return device
+
+
+@contextmanager
+def training_mode(threads: int) -> Iterator[None]:
+    """Whatever the caller has set in PyTorch is as it was afterwards."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with torch.inference_mode(False), torch.enable_grad():
+            yield
+    except torch.OutOfMemoryError as error:
+        raise TablewoodError('The GPU has too little memory for this table and net. Give device="cpu".') from error
+    finally:
+        torch.set_num_threads(before)
+
+
+class Team:
+    """`start` holds the best constant outputs, from which every net sets out."""
+
+    def __init__(self, inputs: Inputs, output: Output, start: np.ndarray, n_classes: int, recipe: Recipe, seed: int):
+        self.inputs, self.output, self.n_classes, self.recipe = inputs, output, n_classes, recipe
+        self.device = find_device(recipe.device)
+        self._random = torch.Generator(self.device).manual_seed(seed)
+        self._unknown = self.tensor(inputs.first_slots[:-1] + UNKNOWN)
+        self.weights = self._first_weights(start)
+        self.average = self.weights.copy()  # over recent steps: steadier, and what is judged and kept
+        self._learned = [tensor.requires_grad_() for tensor in self.weights.flat()]
+        self._moments = [[torch.zeros_like(one), torch.zeros_like(one), one.new_zeros(())] for one in self._learned]
+        self._steps = 0
+
+        first, *later = (min(1.0, _WIDE / size) ** 0.5 for size in self._sizes(1)[:-1])
+        paces = [_SCALE_PACE, _EMBEDDING_PACE, first, first, *later] + [1.0] * len(self.weights.biases)
+        decays = [0.0] + [recipe.weight_decay] * (3 + len(later)) + [0.0] * len(self.weights.biases)
+        self._groups: dict[tuple[float, float], list[int]] = {}
+        for index, setting in enumerate(zip(paces, decays, strict=True)):
+            if self._learned[index].numel():
+                self._groups.setdefault(setting, []).append(index)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, dtype=torch.float32 if array.dtype.kind == "f" else None, device=self.device)
+
+    def examples(self, rows: Rows) -> Examples:
+        count, width = len(rows.values), len(self.inputs.offsets)
+        dense = torch.empty((count, width), dtype=torch.float16, device=self.device)
+        for block in blocks(count, max(64, _BLOCK_CELLS // max(width, 1))):
+            dense[block] = self.tensor(self.inputs.dense(rows.matrix[block])).T
+        targets = (rows.values - self.output.centre) / self.output.spread
+        targets = targets.astype(np.int64) if self.n_classes > 2 else targets.clip(-1e15, 1e15)
+        weights = np.ones(count) if rows.weights is None else rows.weights / rows.weights.mean()
+        return Examples(dense, *map(self.tensor, (self.inputs.slots(rows.matrix), targets, weights)))
+
+    def batches(self, n_rows: int) -> Sequence[Tensor]:
+        order = torch.randperm(n_rows, generator=self._random, device=self.device)
+        return order.tensor_split(math.ceil(n_rows / self.recipe.batch_size))
+
+    def step(self, batch: Examples, shares: Tensor, rate: float, memory: float) -> Tensor:
+        """Learn from a batch whose rows count for each net by `shares`, of shape (nets, rows). Returns the nets'
+        summed loss. The average forgets over about `memory` steps."""
+        outputs = self._forward(self.weights, batch, noisy=True)
+        loss = (self.losses(outputs, batch.targets) * shares).sum()
+        slopes = torch.autograd.grad(loss / len(batch.targets), self._learned, allow_unused=True)
+        with torch.no_grad():
+            for (pace, decay), chosen in self._groups.items():
+                means, squares, steps = map(list, zip(*(self._moments[index] for index in chosen), strict=True))
+                own = [self._learned[index] for index in chosen], [slopes[index].contiguous() for index in chosen]
+                adamw(*own, means, squares, [], steps, lr=rate * pace, weight_decay=decay, **_ADAM)  # type: ignore[arg-type]
+            self._steps += 1
+            if self._steps % _AVERAGE_EVERY == 0 or memory <= _AVERAGE_EVERY:
+                for average, now in zip(self.average.flat(), self._learned, strict=True):
+                    average.lerp_(now, min(1.0, _AVERAGE_EVERY / memory))
+        return loss.detach()
+
+    def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """Of shape (nets, rows), for outputs of shape (nets, outputs, rows)."""
+        targets = targets.expand(len(outputs), -1)
+        if self.n_classes > 2:
+            return functional.cross_entropy(outputs, targets, reduction="none")
+        loss = functional.binary_cross_entropy_with_logits if self.n_classes else functional.mse_loss
+        return loss(outputs.squeeze(1), targets, reduction="none")
+
+    @torch.no_grad()
+    def mean(self, weights: Weights, examples: Examples) -> Tensor:
+        """The mean of some nets, of shape (1, outputs, rows)."""
+        size = max(64, _BLOCK_CELLS // (len(weights.scales) * max(self._sizes(1))))
+        parts = zip(*(part.split(size) for part in examples), strict=True)
+        return torch.cat([self._forward(weights, Examples(*part)).mean(0, keepdim=True) for part in parts], 2)
+
+    def export(self, weights: Weights) -> Nets:
+        first = torch.cat((weights.layers[0] * weights.scales, weights.of_embedded), 2)
+        embeddings, *layers = (one.cpu().numpy() for one in (weights.embeddings, first, *weights.layers[1:]))
+        biases = tuple(one.cpu().numpy() for one in weights.biases)
+        return Nets(self.inputs, embeddings, tuple(layers), biases, self.output)
+
+    def _forward(self, weights: Weights, batch: Examples, noisy: bool = False) -> Tensor:
+        """Rows run along the last axis, so the first layer of all the nets is one product."""
+        count, n_rows = len(weights.scales), len(batch.targets)
+        first = (weights.layers[0] * weights.scales).flatten(0, 1)
+        hidden = torch.addmm(weights.biases[0].flatten(0, 1), first, batch.dense.float().T).view(count, -1, n_rows)
+        if len(self._unknown):
+            slots = batch.slots
+            if noisy:
+                slots = torch.where(self._uniform(*slots.shape) < _LEVEL_DROPOUT, self._unknown, slots)
+            embedded = weights.embeddings.flatten(1).index_select(0, slots.flatten()).view(n_rows, -1, count, EMBEDDING)
+            hidden = torch.baddbmm(hidden, weights.of_embedded, embedded.permute(2, 0, 1, 3).flatten(2).mT)
+        for layer, biases in zip(weights.layers[1:], weights.biases[1:], strict=True):
+            hidden = hidden.relu()
+            if noisy and (share := self.recipe.dropout):
+                hidden = hidden * ((self._uniform(*hidden.shape[1:]) >= share).float() / (1 - share))
+            hidden = torch.baddbmm(biases, layer, hidden)
+        return hidden
+
+    def _sizes(self, n_outputs: int) -> list[int]:
+        return [max(1, len(self.inputs.offsets) + EMBEDDING * len(self._unknown)), *self.recipe.layers, n_outputs]
+
+    def _first_weights(self, start: np.ndarray) -> Weights:
+        count, sizes, slots = self.recipe.nets, self._sizes(len(start)), int(self.inputs.first_slots[-1])
+        total = count * (slots * EMBEDDING + sum(given * out for given, out in pairwise(sizes)))
+        if total > _MOST_WEIGHTS:
+            raise TablewoodError(
+                f"These nets would have {total:,} weights, and the limit is {_MOST_WEIGHTS:,}. Give smaller layers, "
+                "a smaller n_estimators, or fewer columns."
+            )
+
+        def draw(reach: float, *shape: int) -> Tensor:
+            return (2 * self._uniform(*shape) - 1) * reach
+
+        width, reach = len(self.inputs.offsets), sizes[0] ** -0.5
+        layers = [draw(reach, count, sizes[1], width)]
+        layers += [draw(given**-0.5, count, out, given) for given, out in pairwise(sizes[1:])]
+        layers[-1] *= 0.3
+        biases = [
+            *(draw(0.125, count, out, 1) for out in sizes[1:-1]),
+            self.tensor(np.tile(start[:, None], (count, 1, 1))),
+        ]
+        of_embedded = draw(2 * reach, count, sizes[1], EMBEDDING * len(self._unknown))
+        scales = self.tensor(np.ones((count, 1, width)))
+        return Weights(scales, draw(0.035, slots, count, EMBEDDING), of_embedded, layers, biases)
+
+    def _uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self._random, dtype=torch.float32, device=self.device)
