@@ -8,7 +8,7 @@ import numpy as np
 from tablewood.diagnose.drift.result import Drift, Round
 from tablewood.diagnose.drift.shift import Shift, describe_shift, measure_shift
 from tablewood.diagnose.drift.sides import Sides, pair_tables, split_by_time
-from tablewood.diagnose.fields import Field, named_columns, time_column, typed
+from tablewood.diagnose.fields import Field, time_column, typed
 from tablewood.diagnose.finding import Finding, Severity
 from tablewood.diagnose.scout import Scout
 from tablewood.engine.impurity import impurity_decreases
@@ -48,11 +48,7 @@ def drift(
         raise TablewoodError("Drift compares two sets of rows. Give a second table, or name a column in time=.")
     table, threads, random = typed(old), thread_count(n_jobs), generator(random_state)
     time = None if time is None else time_column(table, time).name
-    ignored = set(named_columns(ignore, table.source_columns, "ignore")) - {time}
-    if new is None:
-        sides = split_by_time(table, str(time), ignored, random)
-    else:
-        sides = pair_tables(table, new, ignored, random)
+    sides = split_by_time(table, str(time), ignore, random) if new is None else pair_tables(table, new, ignore, random)
     clock = next((field for field in sides.fields if field.name == time), None)
     fields = {field.name: field for field in sides.fields if field is not clock and field.varies}
     shifts = {name: measure_shift(field, sides.is_new, len(fields)) for name, field in fields.items()}

@@ -1,15 +1,16 @@
 """Samples of the old and the new rows, column by column and end to end."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tablewood.diagnose.fields import Field, field_of, rows_allowed, time_column
+from tablewood.diagnose.fields import Field, field_of, named_columns, rows_allowed, time_column
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import sample_rows
 from tablewood.table.applying import read_as_fitted
 from tablewood.table.column import Column
-from tablewood.table.names import _matches
+from tablewood.table.names import match_columns
 from tablewood.table.parsing.words import show
 from tablewood.table.sources import as_columns, has_no_names
 from tablewood.table.splits import time_split
@@ -29,7 +30,8 @@ class Sides(NamedTuple):
     unreadable: tuple[tuple[str, str], ...] = ()  # a column, and why
 
 
-def split_by_time(table: TypedTable, time: str, ignored: set[str], random: np.random.Generator) -> Sides:
+def split_by_time(table: TypedTable, time: str, ignore: Any, random: np.random.Generator) -> Sides:
+    ignored = set(named_columns(ignore, table.source_columns, "ignore")) - {time}
     clock = field_of([time_column(table, time)], table.preparation)
     known = clock.values[clock.known]
     if not len(known) or known.min() == known.max():
@@ -45,20 +47,15 @@ def split_by_time(table: TypedTable, time: str, ignored: set[str], random: np.ra
     return Sides(fields, np.arange(len(rows)) >= len(old), (len(parts.train), len(parts.valid)), cut)
 
 
-def pair_tables(table: TypedTable, source: Any, ignored: set[str], random: np.random.Generator) -> Sides:
-    is_typed, by_position = isinstance(source, TypedTable), not isinstance(source, TypedTable) and has_no_names(source)
+def pair_tables(table: TypedTable, source: Any, ignore: Any, random: np.random.Generator) -> Sides:
+    is_typed = isinstance(source, TypedTable)
     given = source.typed if is_typed else as_columns(source)
-    n_rows = len(next(iter(given.values()), ()))
-    if not n_rows:
+    if not (n_rows := len(next(iter(given.values()), ()))):
         raise TablewoodError("The new table has no rows. Give the rows to compare with the old ones.")
-    if by_position and len(given) != len(table.columns):
-        raise TablewoodError(
-            f"The new array has {len(given):,} columns, and the old table {len(table.columns):,}. Give the same "
-            "columns in the same order, or tables with named columns."
-        )
-    found = dict(zip(table.columns, given, strict=True)) if by_position else _matches(table.source_columns, list(given))
-    shared = [name for name in table.columns if name in found and name not in ignored]
-    if not shared:
+    found = _by_position(table, list(given)) if not is_typed and has_no_names(source) else _by_name(table, list(given))
+    extra = [name for name in given if name not in found.values()]
+    ignored = set(named_columns(ignore, dict.fromkeys([*table.source_columns, *extra]), "ignore"))
+    if not (shared := [name for name in found if name not in ignored]):
         raise TablewoodError(
             f"The tables share no column to compare. The old one has {show(table.columns)}, and the new one "
             f"{show(given)}. Give them the same names."
@@ -67,10 +64,28 @@ def pair_tables(table: TypedTable, source: Any, ignored: set[str], random: np.ra
     columns, unreadable = _read_alike(table, source, shared)
     old, new = _sample(len(table), table, random), _sample(n_rows, table, random)
     pairs = ([table.typed[name].take(old), column.take(new)] for name, column in columns.items())
-    missing = tuple(name for name in table.columns if name not in found and name not in ignored)
-    extra = tuple(name for name in given if name not in found.values() and name not in ignored)
     fields, is_new = [field_of(pair, table.preparation) for pair in pairs], np.arange(len(old) + len(new)) >= len(old)
-    return Sides(fields, is_new, (len(table), n_rows), None, missing, extra, tuple(unreadable.items()))
+    missing = tuple(name for name in table.columns if name not in found and name not in ignored)
+    unasked = tuple(name for name in extra if name not in ignored)
+    return Sides(fields, is_new, (len(table), n_rows), None, missing, unasked, tuple(unreadable.items()))
+
+
+def _by_name(table: TypedTable, names: list[str]) -> dict[str, str]:
+    """For each old column that the new table has, its name there."""
+    found, present = {}, set(names)
+    for name in table.columns:
+        with suppress(TablewoodError):
+            found[name] = name if name in present else match_columns([name], table.source_columns, names)[0]
+    return found
+
+
+def _by_position(table: TypedTable, names: list[str]) -> dict[str, str]:
+    if len(names) != len(table.columns):
+        raise TablewoodError(
+            f"The new array has {len(names):,} columns, and the old table {len(table.columns):,}. Give the same "
+            "columns in the same order, or tables with named columns."
+        )
+    return dict(zip(table.columns, names, strict=True))
 
 
 def _read_alike(table: TypedTable, source: Any, names: list[str]) -> tuple[dict[str, Column], dict[str, str]]:

@@ -81,7 +81,7 @@ def _monotone(field: Field, target: Field, tries: int, subject: str, is_whole: b
         + ("exactly" if unexplained < 1e-6 else f"so closely that it explains {percent(1 - unexplained)} of its order")
         + _factor(field, target)
     )
-    message += ". It numbers the rows, and they were sorted by the target." if mechanism == "order" else "."
+    message += ". It numbers the rows, and they were sorted by the target." if mechanism == "order" and grade else "."
     residuals = np.zeros(len(field.values))
     residuals[field.known] = misses
     return Clue((field.name,), mechanism, grade, unexplained, message, residuals=residuals if is_whole else None)
@@ -118,7 +118,8 @@ def _bands(field: Field, target: Field, tries: int, subject: str) -> Clue | None
     if 1 < len(field.distinct) <= _MOST_BANDS:
         ways.append((field.codes[field.known], target.ranks[field.known], target.values[field.known], False))
     for codes, ranks, values, of_gaps in ways:
-        counts = np.bincount(codes)
+        if not (counts := np.bincount(codes)).all():
+            continue
         means = np.bincount(codes, ranks) / counts
         order, smaller = np.argsort(means), len(codes) - counts.max()
         shares = counts / len(codes)
@@ -132,7 +133,9 @@ def _bands(field: Field, target: Field, tries: int, subject: str) -> Clue | None
             cuts = ", ".join(target.spell(ascending[end]) for end in ends[:-1][:3]) + ", ..." * (len(ends) > 4)
             what = f"Whether {subject} is empty" if of_gaps else subject
             message = f"{what} only says in which band {show([target.name])} lies, with cuts at {cuts}."
-            return Clue((field.name,), "missingness" if of_gaps else "column", Grade.CERTAIN, wrong / smaller, message)
+            return Clue(
+                (field.name,), "missingness" if of_gaps else "column", Grade.CERTAIN, wrong / int(smaller), message
+            )
     return None
 
 

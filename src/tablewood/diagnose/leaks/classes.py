@@ -15,7 +15,7 @@ from tablewood.diagnose.leaks.clue import Clue, Grade, Mechanism, beats_chance
 from tablewood.diagnose.leaks.sample import Sample
 from tablewood.table.parsing.words import show
 
-NEARLY_EXACT = 0.1  # mistakes, for each row on the smaller side
+_NEARLY_EXACT = 0.08  # mistakes, for each row on the smaller side
 _TOO_GOOD = 0.22
 _FEW_WRONG = 0.035  # of each class, in a copy of the target
 _PURE = 0.98
@@ -38,8 +38,6 @@ def gives_classes(field: Field, sample: Sample, tries: int, subject: str = "") -
     if field.kind != "levels" and size * sample.n_classes > _MOST_CELLS:
         size = max(_MOST_CELLS // sample.n_classes, sample.n_classes)
         codes = field.bins(size)
-    elif size * sample.n_classes > 40 * _MOST_CELLS:
-        return None
     cells = codes[rows] * sample.n_classes + sample.classes[rows]
     counts = np.bincount(cells, minlength=(size + 1) * sample.n_classes).reshape(size + 1, -1)
     subject = subject or show([field.name])
@@ -56,7 +54,7 @@ class _Marks:
     ) -> None:
         self.field, self.sample, self.codes, self.counts = field, sample, codes, counts
         self.tries, self.subject = tries * sample.n_classes, subject
-        self.own = counts * sample.weights
+        self.rows, self.own = counts.sum(axis=1), counts * sample.weights
         self.others = self.own.sum(axis=1, keepdims=True) - self.own
         self.sizes, self.total = self.own.sum(axis=0), self.own.sum()
         self.smaller = np.minimum(self.sizes, self.total - self.sizes).clip(1e-9)
@@ -81,11 +79,11 @@ class _Marks:
         if unexplained > 0.3 or not self._is_real([(self.regions[self.chosen[code]], code) for code in asked]):
             return None
         ways = {self.regions[self.chosen[code]].way for code in asked}
-        is_recoded = ways == {"gaps"} or np.count_nonzero(self.counts.any(axis=1)) <= self.sample.n_classes
+        is_recoded = ways == {"gaps"} or np.count_nonzero(self.rows) <= self.sample.n_classes
         wrong = mistakes / self.total / min(len(asked), 2)
         if is_recoded and unexplained <= 0.02:
             grade = Grade.CERTAIN
-        elif (mistakes + 1.5) / smaller <= NEARLY_EXACT or (is_recoded and self._has_few_wrong(asked)):
+        elif self._is_nearly_exact(mistakes, smaller, "range" in ways) or (is_recoded and self._has_few_wrong(asked)):
             grade = Grade.STRONG
         elif unexplained <= _TOO_GOOD:
             grade = Grade.WEAK
@@ -99,7 +97,7 @@ class _Marks:
 
     def _some_classes(self) -> Clue | None:
         shares = (self.mistakes + 0.5) / self.smaller
-        near = np.flatnonzero(shares <= NEARLY_EXACT / 2) if self.sample.n_classes > 2 else ()
+        near = np.flatnonzero(shares <= _NEARLY_EXACT * 0.6) if self.sample.n_classes > 2 else ()
         given = [int(code) for code in near if self._is_real([(self.regions[self.chosen[code]], code)])]
         if not given:
             return None
@@ -119,10 +117,11 @@ class _Marks:
         clues = []
         for one in regions:
             recalls, shares, of_gaps = one.hits / self.sizes.clip(1e-9), self.sizes / self.total, one.way == "gaps"
-            sure = (one.hits >= _PURE * (one.hits + one.false_alarms + 0.4)) & (shares < 0.75)
+            sure = (one.hits >= _PURE * (one.hits + one.false_alarms)) & (shares < 0.75)
             for code in np.flatnonzero(sure & (recalls >= (0.1 if of_gaps else 0.3))):
                 if self._is_real([(one, code)]):
                     is_leak = recalls[code] >= 0.25 if of_gaps else recalls[code] >= 0.4 and shares[code] <= 0.2
+                    is_leak &= one.hits[code] >= (8 if of_gaps else 15)
                     message = (
                         f"{self.subject} gives away {percent(recalls[code])} of the rows of one class of "
                         f"{show([self.sample.target.name])}: {self._rule(one, code)}."
@@ -153,7 +152,7 @@ class _Marks:
 
     def _all_regions(self) -> Iterator[_Regions]:
         """The simplest first."""
-        places, rows = np.arange(len(self.counts))[:, None], self.counts.sum(axis=1)
+        places, rows = np.arange(len(self.counts))[:, None], self.rows
         gap = np.broadcast_to(places == len(places) - 1, self.counts.shape)
         if rows[-1]:
             yield self._regions("gaps", ~gap, 1)
@@ -184,6 +183,17 @@ class _Marks:
         inside[-1] = lead[-1] > 0
         return self._regions("range", inside, math.log(len(places)))
 
+    def _is_nearly_exact(self, mistakes: float, smaller: float, by_range: bool) -> bool:
+        """The best cut through an honest measurement can be lucky on few rows, but not leave a wide space."""
+        if (mistakes + 1.5 * math.sqrt(mistakes) * by_range + 1 + 2 * by_range) / smaller <= _NEARLY_EXACT:
+            return True
+        if mistakes or not by_range:
+            return False
+        usable = np.isfinite(self.field.values)
+        values, classes = self.field.values[usable], self.sample.classes[usable]
+        means = np.bincount(classes, values) / np.bincount(classes).clip(1)
+        return bool((values - means[classes]).var() < 0.06 * values.var())
+
     def _has_few_wrong(self, asked: np.ndarray) -> bool:
         hits = np.array([self.regions[self.chosen[code]].hits[code] for code in asked])
         missed, sizes = (self.sizes[asked] - hits).sum(), self.sizes[asked].sum()
@@ -193,7 +203,7 @@ class _Marks:
         evidence = []
         for regions, code in found:
             inside, own = regions.inside[:, code], self.counts[:, code]
-            sides = [own, self.counts.sum(axis=1) - own]
+            sides = [own, self.rows - own]
             table = np.array([[side[inside].sum(), side[~inside].sum()] for side in sides])
             expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
             evidence.append(xlogy(table, table / expected.clip(1e-9)).sum() - regions.cost)

@@ -1,6 +1,7 @@
 """What a search reports: some columns seem to give the answer."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
@@ -30,6 +31,11 @@ class Clue:
     is_measured: bool = False  # classes: by a range of a measurement, as an honest column might do it
     partners: tuple[str, ...] = ()  # take part, and stay
     formula: str = ""
+
+
+def involved(clues: Iterable[Clue]) -> set[str]:
+    """A partner counts too: half of a rule is not something else to learn from."""
+    return {name for clue in clues for name in (*clue.columns, *clue.partners)}
 
 
 def beats_chance(evidence: float | np.ndarray, tries: float) -> bool | np.ndarray:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from tablewood.diagnose.fields import Field
 from tablewood.diagnose.leaks.amounts import rank_misses, unexplained_share
-from tablewood.diagnose.leaks.clue import Clue, Grade
+from tablewood.diagnose.leaks.clue import Clue, Grade, involved
 from tablewood.diagnose.leaks.sample import Sample
 from tablewood.diagnose.scout import Scout
 from tablewood.explain import intervals
@@ -17,6 +18,8 @@ from tablewood.notices import quietly
 from tablewood.table.schema import learn_schema
 
 _SURE = 3.5  # standard errors
+_FAINT = 0.06  # a correlation with the target that is of no use
+_FALSE_ALARMS = 0.002
 _LEAST_CHANCE = 1e-3  # of a class: a few trees often give none at all
 
 
@@ -47,15 +50,23 @@ class Judge:
         return intervals.score(self.metric, Scored(self.sample.classes, predicted, self.sample.row_weights))
 
     def learns_nothing(self, without: Iterable[str]) -> bool:
-        predicted, sample = self.predict(without), self.sample
-        if sample.n_classes:
-            truth = sample.classes[:, None] == np.arange(sample.n_classes)
-        else:
-            predicted, truth = Field("", "number", predicted).ranks[:, None], sample.target.ranks[:, None]
-        predicted, centred = predicted - predicted.mean(axis=0), truth - truth.mean(axis=0)
-        products = (predicted * centred).sum(axis=1)
-        by_chance = np.sqrt(((predicted.T @ predicted) * (centred.T @ centred)).sum() / len(sample))
-        return bool(products.sum() <= _SURE * by_chance + 1e-9)
+        """Whether neither a forest on the other columns, nor any one of them, goes with the target."""
+        sample, without = self.sample, frozenset(without)
+        truth = (
+            sample.classes[:, None] == np.arange(sample.n_classes) if sample.n_classes else sample.target.ranks[:, None]
+        )
+        truth, faint = truth - truth.mean(axis=0), _FAINT * np.sqrt(len(sample))
+        others = [one for one in sample.fields if one.name not in without and not one.is_id]
+        if others and sample.groups is None:
+            ranks = np.nan_to_num(np.array([one.ranks for one in others]) - 0.5)
+            by_chance = np.outer(np.linalg.norm(ranks, axis=1), truth.std(axis=0))
+            if (np.abs(ranks @ truth) > max(faint, -ndtri(_FALSE_ALARMS / 2 / by_chance.size)) * by_chance).any():
+                return False
+        predicted = self.predict(without)
+        predicted = predicted if sample.n_classes else Field("", "number", predicted).ranks[:, None]
+        predicted = predicted - predicted.mean(axis=0)
+        by_chance = np.sqrt(((predicted.T @ predicted) * (truth.T @ truth)).sum() / len(sample))
+        return bool((predicted * truth).sum() <= max(faint, _SURE) * by_chance + 1e-9)
 
     def is_matched(self, clue: Clue, without: set[str], times: float = 3.5) -> bool:
         """Whether the other columns make at most so many `times` its mistakes: then the table is simply easy."""
@@ -101,10 +112,10 @@ class Judge:
         """Measurements may well separate classes, and the only thing to learn from may well be precise."""
         if clue.is_measured and sum(other.is_measured for other in doubted) > (1 if clue.classes else 2):
             return True
-        if not self.learns_nothing(without):
+        if not self.learns_nothing(without | involved(doubted)):
             return False
         if self.sample.n_classes:
-            several = clue.mechanism == "comparison" or sum(other.is_measured for other in doubted) > 1
+            several = len(clue.columns + clue.partners) > 1 or sum(other.is_measured for other in doubted) > 1
             return (clue.is_measured and several) or (bool(clue.classes) and clue.mechanism != "missingness")
         return clue.unexplained > (1e-4 if clue.formula else 0.003)
 

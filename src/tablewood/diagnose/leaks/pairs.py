@@ -85,7 +85,10 @@ def _culprit_first(
 ) -> tuple[_Side, _Side]:
     """The one that is known later: it moves with the target, is named for an ending, or simply comes later."""
     anchors = [0.0, *(side.field.values for side in sides if side is not left and side is not right)]
-    ties = [max(_association(side.field.values - anchor, sample) for anchor in anchors) for side in (left, right)]
+    ties = [
+        max(abs(sample.association(Field("", "number", side.field.values - at))) for at in anchors)
+        for side in (left, right)
+    ]
 
     def guilt(side: _Side, other: _Side, own: float, theirs: float) -> tuple[float, ...]:
         lag, words = side.field.values - other.field.values, side.field.words
@@ -98,15 +101,6 @@ def _culprit_first(
         )
 
     return (left, right) if guilt(left, right, *ties) > guilt(right, left, *ties[::-1]) else (right, left)
-
-
-def _association(values: np.ndarray, sample: Sample) -> float:
-    """Rank correlation with the target, in standard errors."""
-    field = Field("", "number", values)
-    own, ranks = field.ranks[field.known], sample.target.ranks[field.known]
-    if len(own) < 2 or own.var() * ranks.var() == 0:
-        return 0.0
-    return float(abs(np.corrcoef(own, ranks)[0, 1]) * np.sqrt(len(own)))
 
 
 def _spread_dates(fields: Sequence[Field]) -> Iterator[_Side]:

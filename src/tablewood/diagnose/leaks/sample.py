@@ -10,6 +10,7 @@ from tablewood.explain.changes.sampling import sample_rows
 from tablewood.explain.labelled import Labelled
 from tablewood.table.typed import TypedTable
 
+MOST_CLASSES = 100  # the commonest
 _MOST_ROWS = 8_000
 _MOST_CELLS = 2_000_000
 _ROWS_OF_A_RARE_CLASS = 400
@@ -39,6 +40,13 @@ class Sample:
     def row_weights(self) -> np.ndarray:
         return self.weights[self.classes] if self.n_classes else np.ones(len(self))
 
+    def association(self, field: Field) -> float:
+        """Rank correlation with the target, in standard errors."""
+        own, ranks = field.ranks[field.known], self.target.ranks[field.known]
+        if len(field.distinct) < 2 or np.ptp(ranks) == 0:
+            return 0.0
+        return float(np.corrcoef(own, ranks)[0, 1] * np.sqrt(len(own)))
+
     def witnesses(self, field: Field) -> np.ndarray:
         """The rows that count as evidence about a column. If it describes whole groups, each group counts once."""
         if self.groups is not None:
@@ -56,10 +64,12 @@ def draw_sample(labelled: Labelled, groups: np.ndarray | None, random: np.random
     if labelled.target.classes is None:
         target, weights, rows = Field(name, "number", values), np.ones(0), sample_rows(len(values), size, random)
     else:
-        present, classes = np.unique(values.astype(np.intp), return_inverse=True)
-        labels = list(map(str, labelled.target.classes[present]))
-        target = Field(name, "levels", classes.astype(np.float64), labels)
-        rows, weights = _with_rare_classes(classes, size, random)
+        counts = np.bincount(values.astype(np.intp))
+        present = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(counts))])
+        classes, rows = np.searchsorted(present, values), np.flatnonzero(np.isin(values, present))
+        target = Field(name, "levels", classes.astype(np.float64), list(map(str, labelled.target.classes[present])))
+        drawn, weights = _with_rare_classes(classes[rows], size, random)
+        rows = rows[drawn]
     fields = [field for field in fields_of(table, rows) if field.varies]
     if len(kept := _without_copies(fields, target.take(rows), random)) < len(rows):
         rows, fields = rows[kept], [field.take(kept) for field in fields]

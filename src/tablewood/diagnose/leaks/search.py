@@ -8,12 +8,12 @@ import numpy as np
 
 from tablewood.diagnose.fields import Field, field_of, listed, named_columns, time_column
 from tablewood.diagnose.finding import Finding, Severity
-from tablewood.diagnose.leaks.clue import Clue, Grade
-from tablewood.diagnose.leaks.formulas import formula_clue
+from tablewood.diagnose.leaks.clue import Clue, Grade, involved
+from tablewood.diagnose.leaks.formulas import formula_clue, passing_mark_clue
 from tablewood.diagnose.leaks.judge import Judge
 from tablewood.diagnose.leaks.pairs import comparison_clues, date_clues
 from tablewood.diagnose.leaks.result import Leaks
-from tablewood.diagnose.leaks.sample import Sample, draw_sample
+from tablewood.diagnose.leaks.sample import MOST_CLASSES, Sample, draw_sample
 from tablewood.diagnose.leaks.single import single_clues
 from tablewood.diagnose.outcome import read_problem
 from tablewood.explain.changes.sampling import generator, rows_used
@@ -69,7 +69,7 @@ def leaks(
     dropped = [name for clue in found for name in clue.columns]
     findings = _leak_findings(found, judge) + _other_findings(doubtful, weak, set(dropped), kept, clocks, judge)
     remarks = [*_remarks(sample, len(labelled.training.values)), *labelled.notes()]
-    nothing = bool(found) and judge.learns_nothing(dropped)
+    nothing = bool(found) and judge.learns_nothing(involved(found))
     return Leaks(labelled.target.name, scorer.name, tuple(findings), nothing, tuple(remarks))
 
 
@@ -112,11 +112,13 @@ def _raise_clues(
     enter([clue for clue in singles if clue.grade == Grade.CERTAIN])
     # A formula comes before a column that is merely the largest part of it.
     excused: set[str] = set()
-    while not sample.n_classes and (
-        clue := formula_clue([one for one in left() if one.name not in excused], sample, amounts)
-    ):
+    while True:
+        fields = [field for field in left() if field.name not in excused]
+        clue = passing_mark_clue(fields, sample, singles) if sample.n_classes else formula_clue(fields, sample, amounts)
+        if clue is None:
+            break
         enter([_sparing(clue, kept | {time or ""})])
-        excused.update(() if gone.intersection(clue.columns + clue.partners) else clue.columns)
+        excused.update(() if gone.intersection(clue.columns) else clue.columns)
     enter([clue for clue in singles if clue.grade < Grade.CERTAIN])
     enter(list(date_clues(left(), sample, time)))
     enter(list(comparison_clues(left(), sample)))
@@ -131,7 +133,11 @@ def _sparing(clue: Clue, kept: set[str]) -> Clue:
 
 
 def _evidence(clue: Clue, sample: Sample) -> dict[str, Any]:
-    evidence = {"mechanism": clue.mechanism, "explained": round(1 - clue.unexplained, 6), "formula": clue.formula}
+    evidence = {
+        "mechanism": clue.mechanism,
+        "explained": round(1 - float(clue.unexplained), 6),
+        "formula": clue.formula,
+    }
     evidence |= {"together with": list(clue.partners), "classes": [sample.target.labels[at] for at in clue.classes]}
     return {name: value for name, value in evidence.items() if value not in ("", [])}
 
@@ -177,6 +183,8 @@ def _other_findings(
 
 def _remarks(sample: Sample, rows: int) -> list[str]:
     remarks = [f"Searched: {rows_used(len(sample), rows)}."]
+    if sample.n_classes == MOST_CLASSES:
+        remarks.append(f"Those are rows of the {MOST_CLASSES} commonest classes.")
     if len(sample) < _ENOUGH_ROWS:
         remarks.append("With so few rows, only the plainest leaks can be told from chance.")
     elif (steps := np.diff(sample.target.values)).min() >= 0 or steps.max() <= 0:

@@ -47,7 +47,7 @@ def _spread(field: Field, losses: np.ndarray) -> float:
 
 
 def _best(masks: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> list[int]:
-    if not losses.std():
+    if losses.std() <= 1e-5 * losses.mean():
         return []
     losses = (losses / losses.mean()).astype(np.float32)
     surprise = _Surprise(losses, fewest)
