@@ -1,6 +1,5 @@
 """The one style of every plot. It is set on each axes, so the user's rcParams stay as they are."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,11 +10,16 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter
 
 from tablewood.errors import TablewoodError
+from tablewood.plots.colours import BLUE as BLUE
+from tablewood.plots.colours import COLOURS as COLOURS
+from tablewood.plots.colours import GREEN as GREEN
+from tablewood.plots.colours import GREY as GREY
+from tablewood.plots.colours import INK as INK
+from tablewood.plots.colours import ORANGE as ORANGE
+from tablewood.plots.colours import PALE as PALE
+from tablewood.plots.colours import RED as RED
+from tablewood.plots.shortening import shorten, shorten_apart
 
-# Okabe and Ito's colours, which stay apart under every common colour blindness.
-BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-COLOURS = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#F0E442", "#555555")
-INK, GREY, PALE = "#222222", "#8A8A8A", "#DDDDDD"
 SEQUENTIAL, DIVERGING = "cividis", "RdBu_r"
 FONT_SIZE = 9
 
@@ -48,26 +52,12 @@ def literal(text: object) -> str:
 
 
 def short(text: object, width: int = 36) -> str:
-    """The user's text on one line, ready to draw. The middle goes, since long names tend to differ at the end."""
-    line = " ".join(str(text).split())
-    if len(line) > width:
-        tail = (width - 1) // 2
-        head_end, tail_start = width - 1 - tail, len(line) - tail
-        # Half a number would read as another number.
-        numbers = [found.span() for found in re.finditer(r"\d[\d.,]{1,10}", line)]
-        head_end = next((start for start, end in numbers if start < head_end < end), head_end)
-        tail_start = next((start for start, end in numbers if start < tail_start < end), tail_start)
-        line = f"{line[:head_end]}…{line[tail_start:]}" if head_end < tail_start else line
-    return literal(line)
+    """The user's text on one line, ready to draw."""
+    return literal(shorten(text, width))
 
 
 def short_labels(labels: Iterable[object], width: int = 36) -> list[str]:
-    """As `short`, but given more room where two labels would come out the same."""
-    texts = [str(label) for label in labels]
-    shortened = [short(text, width) for text in texts]
-    if len(set(shortened)) < len(set(texts)) and width < 60:
-        return short_labels(texts, width + 12)
-    return shortened
+    return [literal(label) for label in shorten_apart(labels, width)]
 
 
 def label(ax: Axes, title: str | None = None, x: str | None = None, y: str | None = None) -> None:

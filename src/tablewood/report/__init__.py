@@ -1,0 +1,1 @@
+"""Turns results into one HTML page. It asks the model nothing."""

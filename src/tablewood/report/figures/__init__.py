@@ -1,0 +1,1 @@
+"""One result in, one figure out: a chart, with a caption that says what it shows for this table."""

@@ -1,0 +1,118 @@
+"""How one column acts on the prediction, and how two act together."""
+
+import numpy as np
+
+from tablewood.explain.dependence.curve import Dependence
+from tablewood.explain.dependence.labels import Points, Quantity
+from tablewood.explain.dependence.surface import Surface
+from tablewood.report.charts.kinds import TONES, Figure
+from tablewood.report.figures.curves import Curves
+from tablewood.report.words import Units, name
+
+_SINGLE_ROWS = 40
+_CLASSES_DRAWN = 3
+_STEADY = 0.8  # a curve rises or falls where its ends are this share of its whole range apart
+
+
+def effect_figure(dependence: Dependence, units: Units, in_logs: bool) -> Figure:
+    """Of many classes, those whose probability moves most are drawn, with single rows for the first."""
+    average, lines, quantity = dependence.average, dependence.lines, dependence.quantity
+    bold, names, title = average[None], ["average"], name(quantity)
+    if average.ndim > 1 and quantity.classes:
+        moved = _most_moved(average, dependence.counts)[:_CLASSES_DRAWN]
+        bold, lines, title = average.T[moved], lines[..., moved[0]], "probability"
+        names = [name(f"{quantity.target} = {quantity.classes[code]}") for code in moved]
+        quantity = _of_class(quantity, moved[0])
+    lines = lines[np.unique(np.linspace(0, len(lines) - 1, _SINGLE_ROWS).astype(int))]
+    # Rows differ far more than one column moves them, so each line is brought to the level of the average.
+    if in_logs and lines.min() > 0:
+        lines = lines / lines.mean(axis=1, keepdims=True) * bold[0].mean()
+    else:
+        lines = lines - lines.mean(axis=1, keepdims=True) + bold[0].mean()
+    curves = Curves(dependence.points, names, bold, lines, title, units)
+    return Figure(name(dependence.column), _effect_in_words(curves, quantity), curves.chart())
+
+
+def interaction_figure(surface: Surface, units: Units, in_logs: bool) -> Figure | None:
+    """The first column's curve at a few values of the second. None where too few of their pairs occur."""
+    average, counts, points, quantity = surface.average, surface.counts, surface.points, surface.quantity
+    if average.ndim > 2:
+        code = int(_most_moved(average.reshape(counts.size, -1), counts.ravel())[0])
+        average, quantity = average[..., code], _of_class(quantity, code)
+    first, second = ((one.ruler().is_scale, len(one.counts)) for one in points)
+    if second > first:  # a scale, or else the column with more levels, runs along the chart
+        average, counts, points = average.T, counts.T, points[::-1]
+    along, across = points
+    chosen = _typical_points(across)
+    # Where no row is like that, the model's answer is a guess, which is not drawn.
+    bold = np.where(_occurring(counts[:, chosen].T, along), average[:, chosen].T, np.nan)
+    usable = (~np.isnan(bold)).sum(axis=1) > 1
+    labels = across.ruler().labels
+    names = [f"{name(across.values.name)} = {name(labels[place])}" for place in chosen[usable]]
+    curves = Curves(along, names, bold[usable], bold[:0], name(quantity), units)
+    drawn = curves.bold[:, curves.shown]
+    as_ratios = in_logs and not (drawn <= 0).any()  # where effects multiply, their amounts differ without interacting
+    known = (line[~np.isnan(line)] for line in (np.log(drawn) if as_ratios else drawn))
+    spans = [float(np.ptp(line)) if len(line) else 0.0 for line in known]
+    if len(spans) < 2 or not any(spans):
+        return None
+    most, least = int(np.argmax(spans)), int(np.argmin(spans))
+    sizes = [f"{np.expm1(spans[at]):,.0%}" if as_ratios else units.difference(spans[at]) for at in (most, least)]
+    caption = (
+        f"The effect of {name(along.values.name)} depends on {name(across.values.name)}. It moves the {name(quantity)} "
+        f"by {sizes[0]} where {names[most]}, and by {sizes[1]} where {names[least]}. "
+        "Only combinations that occur in the table are drawn."
+    )
+    title = f"Strongest interaction: {name(along.values.name)} and {name(across.values.name)}"
+    return Figure(title, caption, curves.chart())
+
+
+def _effect_in_words(curves: Curves, quantity: Quantity) -> str:
+    ruler, curve, units, column = curves.points.ruler(), curves.bold[0], curves.units, name(curves.points.values.name)
+    labels = [name(label) for label in ruler.labels]
+    places = np.flatnonzero(~ruler.apart) if ruler.is_scale else curves.shown
+    low, high, start, end = places[curve[places].argmin()], places[curve[places].argmax()], places[0], places[-1]
+    subject = f"Other things equal, the {name(quantity)}"
+    if units(curve[low]) == units(curve[high]):
+        words = f"{subject} stays near {units(curve[low])} on average, whatever {column} is."
+    elif ruler.is_scale and abs(curve[end] - curve[start]) >= _STEADY * (curve[high] - curve[low]):
+        words = (
+            f"{subject} {'rises' if curve[end] > curve[start] else 'falls'} from {units(curve[start])} to "
+            f"{units(curve[end])} as {column} goes from {labels[start]} to {labels[end]}."
+        )
+    else:
+        words = (
+            f"{subject} is highest where {column} is {labels[high]} ({units(curve[high])}) and lowest where it is "
+            f"{labels[low]} ({units(curve[low])})."
+        )
+    for place in np.flatnonzero(ruler.apart & ruler.is_scale):
+        words += f" Where {column} is {labels[place]} ({curves.points.counts[place]:,} rows), {units(curve[place])}."
+    levels = len(labels) + curves.points.left_out
+    return words + (f" The {len(places)} commonest of {levels:,} values." if len(curves.shown) < levels else "")
+
+
+def _most_moved(average: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The classes of (points, classes), by how much their probability varies over the rows."""
+    weights = counts / max(counts.sum(), 1)
+    return np.argsort(-(weights @ np.square(average - weights @ average)), kind="stable")
+
+
+def _of_class(quantity: Quantity, code: int) -> Quantity:
+    return quantity._replace(classes=((quantity.classes or ())[code],))
+
+
+def _typical_points(points: Points) -> np.ndarray:
+    """A low, a middling and a high value of a scale, or the commonest levels."""
+    if not points.ruler().is_scale or len(points.counts) <= len(TONES):
+        return np.sort(np.argsort(-points.counts, kind="stable")[: len(TONES)])
+    joined = np.flatnonzero(~points.apart)
+    return joined[np.unique((np.array([0.1, 0.5, 0.9]) * (len(joined) - 1)).round().astype(int))]
+
+
+def _occurring(counts: np.ndarray, along: Points) -> np.ndarray:
+    """On a scale, a point between two that occur counts too."""
+    occurs = counts > 0
+    if not along.ruler().is_scale:
+        return occurs
+    joined = occurs & ~along.apart
+    return occurs | (np.maximum.accumulate(joined, axis=1) & np.maximum.accumulate(joined[:, ::-1], axis=1)[:, ::-1])

@@ -1,0 +1,76 @@
+"""Gathering everything that a study's report holds."""
+
+from dataclasses import replace
+
+from tablewood.explain.wording import count
+from tablewood.report.charts.kinds import Figure
+from tablewood.report.contents import Contents
+from tablewood.report.figures.scores import drift_figure, headline_figure, models_figure, segments_figure
+from tablewood.report.tables import Table
+from tablewood.report.words import SHARES, Units, name
+from tablewood.workflow.reporting.explanations import explain_model
+from tablewood.workflow.reporting.failures import failure_figures
+from tablewood.workflow.reporting.overview import columns_table, overview_of
+from tablewood.workflow.reporting.reproducing import recipe_of
+from tablewood.workflow.study import Study
+
+_RANKING = "It uses "  # begins the verdict's own ranking of the columns
+
+
+def gather_contents(study: Study) -> Contents:
+    units = Units.of(study.held_out.truth) if study.task == "regression" else SHARES
+    overview, explanations, score = overview_of(study), explain_model(study, units), study.score
+    if explanations is not None:  # its ranking is measured on held-out rows, and a page must not give two
+        overview = replace(overview, verdict=[one for one in study.verdict if not one.startswith(_RANKING)])
+    scores = {one.model: one.validation for one in study.scores}
+    has_segments = study.segments is not None and bool(study.segments.segments)
+    roles: dict[str, list[str]] = {"target": [], "used": [], "derived": []}
+    for column in study.column_roles:
+        roles.setdefault(column.role, []).append(column.name)
+    drift, drift_notes = _drift(study)
+    return Contents(
+        overview=overview,
+        headline=headline_figure(study.metric, score.value, score.baseline, study.has_signal),
+        checked=f"On rows that the model had not learned from: {study.split}.",
+        models=models_figure(study.metric, scores, score.model, (score.low, score.high), score.level),
+        explanations=explanations,
+        why_unexplained=_why_unexplained(study),
+        failures=[*([segments_figure(study.segments)] if has_segments else []), *failure_figures(study, units)],
+        failure_notes=_failure_notes(study, has_segments),
+        drift=drift,
+        drift_notes=drift_notes,
+        skipped=Table(["Step", "Why"], study.skipped),
+        columns=columns_table(study.column_roles),
+        roles={role: names for role, names in roles.items() if names},
+        recipe=recipe_of(study),
+        seconds=study.seconds,
+    )
+
+
+def _why_unexplained(study: Study) -> str:
+    if study.has_signal:
+        return "Too few held-out rows are at hand to ask the model about its columns."
+    return "The model does no better than the baseline, so charts of its columns would only show noise. None is drawn."
+
+
+def _failure_notes(study: Study, has_segments: bool) -> list[str]:
+    notes = [f"From the {count(study.score.rows, 'held-out row')}."]
+    if study.held_out.weights is not None:
+        notes.append("Scores are weighted; counts, dots and averages take each row once.")
+    if study.segments is not None and not has_segments:
+        notes.append("No group of them is predicted clearly worse than the rest.")
+    return [" ".join(notes)]
+
+
+def _drift(study: Study) -> tuple[list[Figure], list[str]]:
+    drift = study.drift
+    if drift is None:
+        reasons = [one.reason for one in study.skipped if one.step == "drift"]
+        return [], [" ".join(["Whether new rows differ from old ones was not checked.", *reasons[:1]])]
+    by_time = study.time is not None and "valid" not in study.settings
+    new = f"the latest training rows, by {name(study.time)}," if by_time else "the rows of the validation table"
+    if not drift.columns:
+        return [], [f"No column clearly tells {new} from the other training rows (AUC {drift.auc:.2f}; 0.5 is chance)."]
+    dropped = frozenset(drift.columns) - frozenset(study.kept_columns)
+    notes = ["A model can mislead once new rows no longer look like those that it learned from."]
+    return [drift_figure(drift, new, dropped)], notes

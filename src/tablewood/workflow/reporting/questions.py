@@ -1,0 +1,80 @@
+"""What the report asks the validated model, on rows that it has not seen.
+
+Samples are sized from the model, and never by the clock, so that one study always gives one page.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tablewood.explain.changes.formulas import derived_columns
+from tablewood.explain.changes.sampling import generator, sample_rows
+from tablewood.explain.dependence.asking import dependence
+from tablewood.explain.dependence.interactions import interactions
+from tablewood.explain.importance.asking import importance
+from tablewood.explain.importance.result import Importance
+from tablewood.explain.subject import Subject, as_subject
+from tablewood.table.typed import TypedTable, type_table
+from tablewood.workflow.study import Study
+
+_SHUFFLING_TIME = 400_000  # microseconds of one core, as the three costs below
+_PER_TREE, _PER_OUTPUT, _PER_NET = 0.03, 0.1, 5.0  # for one row: of a tree; of a column's output; of asking a net
+_FEWEST_SHUFFLED, _MOST_SHUFFLES = 300, 5
+_CURVE_ROWS, _CURVE_POINTS = 300, 24
+_PAIRED_COLUMNS, _PAIRING_ROWS, _PAIRING_POINTS = 6, 60, 6
+_SURFACE_ROWS, _SURFACE_POINTS = 150, 10
+_LEAST_SHARE = 0.01  # of a pair's effect, for it to be called an interaction
+
+
+@dataclass(frozen=True, eq=False)
+class Questions:
+    subject: Subject
+    table: TypedTable
+    rows: np.ndarray  # of `table`, within the study's held-out rows
+    targets: np.ndarray  # amounts or labels
+    weights: np.ndarray | None
+    metric: str
+
+    @classmethod
+    def about(cls, study: Study) -> "Questions":
+        held, classes = study.held_out, getattr(study.model, "classes_", None)
+        subject, table, rows = as_subject(held.model), type_table(held.table), np.asarray(held.table_rows)
+        targets = held.truth[rows] if classes is None else classes[held.truth[rows]]
+        # A class that only held-out rows have is unknown to the validated model, and cannot be explained by it.
+        if classes is not None and not (known := np.isin(targets, held.model.classes_)).all():
+            table, rows, targets = table.take(known), rows[known], targets[known]
+        return cls(subject, table, rows, targets, None if held.weights is None else held.weights[rows], study.metric)
+
+    def importance(self) -> Importance:
+        affordable = max(_FEWEST_SHUFFLED, int(_SHUFFLING_TIME / self._cost_of_a_row()))
+        rows = sample_rows(len(self.rows), affordable, generator(0))
+        targets, repeats = self.targets[rows], min(affordable // len(rows), _MOST_SHUFFLES)
+        metric = self.metric
+        if metric in ("auc", "r2") and (targets == targets[0]).all():  # these are undefined for one value
+            metric = "log_loss" if metric == "auc" else "rmse"
+        table, weights = self.table.take(rows), None if self.weights is None else self.weights[rows]
+        return importance(self.subject, table, targets, metric=metric, repeats=repeats, sample_weight=weights)
+
+    def derived_columns(self) -> list[str]:
+        return list(derived_columns(self.subject))
+
+    def dependence(self, column: str) -> Any:
+        return dependence(self.subject, self.table, column, points=_CURVE_POINTS, sample=_CURVE_ROWS)
+
+    def strongest_pair(self, columns: tuple[str, ...]) -> Any:
+        """The surface of the strongest interaction among the first of `columns`, or None."""
+        if len(columns) < 2:
+            return None
+        some = list(columns[:_PAIRED_COLUMNS])
+        found = interactions(self.subject, self.table, some, pairs=1, points=_PAIRING_POINTS, sample=_PAIRING_ROWS)
+        if found.share[0] < _LEAST_SHARE:
+            return None
+        return dependence(self.subject, self.table, found.pairs[0], points=_SURFACE_POINTS, sample=_SURFACE_ROWS)
+
+    def _cost_of_a_row(self) -> float:
+        columns, classes = len(self.subject.column_features), self.subject.classes
+        outputs = 1 if classes is None or len(classes) == 2 else len(classes)
+        parts = self.subject.parts.parts
+        walks = sum(part.trees.n_trees * _PER_TREE if part.trees else columns * _PER_NET for part in parts)
+        return walks + columns * outputs * _PER_OUTPUT
