@@ -1,18 +1,22 @@
 """What every estimator shares: reading rows, turning raw outputs into predictions, and saving."""
 
 import os
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from sklearn import exceptions
 from sklearn.base import BaseEstimator
 
 from tablewood.errors import TablewoodError
+from tablewood.models.extrapolation.out_of_range import OutOfRange
+from tablewood.models.extrapolation.ranges import Ranges, learn_ranges, outside_in_array, outside_in_table
+from tablewood.models.fingerprint import take_fingerprint
 from tablewood.models.inputs import FLOATS, matrix_by_position, read_groups, read_weights, training_rows
 from tablewood.models.job import Job, Learned
 from tablewood.models.links import Scale, finish
 from tablewood.models.metrics import Task
 from tablewood.models.saving import Stored, save_model
+from tablewood.models.settings import thread_count
 from tablewood.models.training import Target, Training, choose_rows
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.schema import Schema
@@ -37,6 +41,8 @@ class Model(BaseEstimator):
     n_features_in_: int
     target_name_: str | None
     metric_: str
+    is_member_: bool  # of a blend, whose matrix it shares
+    ranges_: Ranges | None  # None for such a member, and from a file of format 1
 
     # The kind of target supplies these.
 
@@ -90,6 +96,35 @@ class Model(BaseEstimator):
         self._check_fitted()
         save_model(self, path)
 
+    def out_of_range(self, X: Any) -> OutOfRange:
+        """The rows with a number, a date or a level that lies outside what training showed, and the reasons."""
+        self._check_fitted()
+        if self.ranges_ is None:
+            self._refuse_without_record("out_of_range")
+        if self.schema_ is None:
+            return outside_in_array(self.ranges_, self._matrix(X), thread_count(self.n_jobs))
+        return outside_in_table(self.ranges_, self.schema_, X, self.date_order)
+
+    def _refuse_without_record(self, method: str) -> NoReturn:
+        if self.is_member_:
+            raise TablewoodError(
+                f"This {type(self).__name__} is a member of a blend. Call {method} on the blend, or fit it alone."
+            )
+        raise TablewoodError(
+            f"This model began in a file of format 1, which lacks what {method} needs. Fit it afresh and save it again."
+        )
+
+    def _store_limits(self) -> Stored:
+        """What the model knows of its own reach, whatever its way to learn."""
+        ends = {} if self.ranges_ is None else self.ranges_._asdict()
+        return Stored({"is_member": self.is_member_}, {f"ranges/{name}": end for name, end in ends.items()})
+
+    def _restore_limits(self, stored: Stored) -> None:
+        self.is_member_, self.ranges_ = bool(stored.document.get("is_member")), None
+        if ends := stored.folder("ranges"):
+            self.ranges_ = Ranges(**ends)
+            self.ranges_.check(self._width)
+
     def _keep_parameters(self, given: dict[str, Any]) -> None:
         for name in given.keys() - {"self"}:
             setattr(self, name, given[name])
@@ -119,7 +154,10 @@ class Model(BaseEstimator):
 
     def _keep(self, job: Job, learned: Learned, name: str | None, named: bool, alone: bool = True) -> None:
         """Become the model that `_learn` made. One that is not `alone` is a member of a blend."""
+        ranges = learn_ranges(job.rows.matrix) if alone else None
         self._start_afresh(job.target, name, job.schema, job.rows.matrix.shape[1], named)
+        self.fingerprint_ = take_fingerprint(job, with_rows=alone)
+        self.is_member_, self.ranges_ = not alone, ranges
         for attribute, value in learned.attributes.items():
             setattr(self, attribute, value)
 

@@ -11,6 +11,7 @@ from tablewood.engine.grow.forest import grow_forest
 from tablewood.engine.joining import join
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
+from tablewood.models.extrapolation.ranges import learn_ranges
 from tablewood.models.inputs import target_name
 from tablewood.models.job import Job, Learned, Rows
 from tablewood.models.saving import Stored, plain
@@ -40,6 +41,9 @@ class Forest(Voters):
 
     def _keep_out_of_bag(self, target: Target, predictions: np.ndarray, scored: np.ndarray) -> None:
         raise NotImplementedError
+
+    def _keep_errors(self, matrix: np.ndarray, training: Training, plan: Bagging) -> None:
+        """For a model that gives intervals."""
 
     def _settings(self) -> dict[str, Any]:
         return self._own_parameters()
@@ -75,12 +79,15 @@ class Forest(Voters):
             held_out = np.full((len(target.values), ensemble.n_outputs), np.nan)
             held_out[training.used] = _predict_out_of_bag(ensemble, matrix, plan, seeds, threads)
 
+        ranges = (self.ranges_ and self.ranges_.widened(matrix)) if adding else learn_ranges(matrix)
         named = hasattr(self, "feature_names_in_") if adding else not has_no_names(X)
         self._start_afresh(target, name, schema, matrix.shape[1], named)
         self.ensemble_, self.tree_seeds_, self.record_ = ensemble, seeds, record
+        self.is_member_, self.ranges_ = False, ranges
         self.row_groups_ = (
             training.groups.astype(np.uint32) if record and draws and training.groups is not None else None
         )
+        self._keep_errors(matrix, training, plan)
         if self.oob_score:
             self._keep_out_of_bag(target, self._finish(held_out), ~np.isnan(held_out[:, 0]))
         return self

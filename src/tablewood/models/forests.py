@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from tablewood.engine.bags import Bagging
 from tablewood.errors import TablewoodError
 from tablewood.models.classifier import Classifier
 from tablewood.models.forest import Forest
+from tablewood.models.intervals.forest_errors import from_bags, from_folds, leaves_enough_out
 from tablewood.models.metrics import r2
 from tablewood.models.regressor import Regressor
-from tablewood.models.training import Target
+from tablewood.models.settings import thread_count
+from tablewood.models.training import Target, Training
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import DateOrder, Preparation
 
@@ -52,6 +55,16 @@ class ForestRegressor(Regressor, Forest):
     def _check_same_target(self, target: Target) -> None:
         if self.log_target != self.log_target_:
             raise TablewoodError("log_target cannot change while trees are added. Set warm_start=False.")
+
+    def _keep_errors(self, matrix: np.ndarray, training: Training, plan: Bagging) -> None:
+        seeds, threads = self.tree_seeds_, thread_count(self.n_jobs)
+        if self.record_ is None:
+            find = None
+        elif leaves_enough_out(plan, len(seeds)):
+            find = from_bags(self.ensemble_, plan, seeds, matrix, training, threads)
+        else:
+            find = from_folds(self._settings(), seeds, self.schema_, training, self._cross_fit, threads)
+        self._plan_band(find, training.values)
 
     def _keep_out_of_bag(self, target: Target, predictions: np.ndarray, scored: np.ndarray) -> None:
         score = self.oob_score if callable(self.oob_score) else r2

@@ -9,12 +9,13 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.models.archive import UnreadableError, read_archive
 from tablewood.models.classifier import Classifier
+from tablewood.models.fingerprint import Fingerprint
 from tablewood.models.metrics import find_metric
 from tablewood.models.saving import Stored
 from tablewood.models.settings import thread_count
 from tablewood.table.preparation import Preparation
 from tablewood.table.schema import Schema
-from tablewood.table.stored import require
+from tablewood.table.stored import from_json, require
 
 _FAMILIES = {
     "Forest": "forests",
@@ -58,12 +59,12 @@ def _restore(document: dict[str, Any], arrays: dict[str, np.ndarray], shared_sch
     require(width > 0 and (schema is None or len(schema.features) == width), "the schema does not fit the model")
     model._keep_inputs(schema, width, stored.field("named_columns", bool))
 
-    members = []
-    for index, inner in enumerate(document.get("members", ())):
-        folder = f"members/{index}/"
-        own = {name.removeprefix(folder): array for name, array in arrays.items() if name.startswith(folder)}
-        members.append(_restore(inner, own, schema))
-    model._restore(stored._replace(members=tuple(members)))
+    inner = enumerate(document.get("members", ()))
+    members = tuple(_restore(member, stored.folder(f"members/{index}"), schema) for index, member in inner)
+    model._restore(stored._replace(members=members))
+    model._restore_limits(stored)
+    if document.get("fingerprint") is not None:
+        model.fingerprint_ = from_json(Fingerprint, document["fingerprint"])
     return model
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.models.archive import write_archive
 from tablewood.table.preparation import Preparation
-from tablewood.table.stored import require
+from tablewood.table.stored import require, to_json
 
 
 class Stored(NamedTuple):
@@ -20,6 +20,11 @@ class Stored(NamedTuple):
     def field(self, name: str, kind: Any) -> Any:
         require(isinstance(self.document[name], kind), f"{name} has the wrong type")
         return self.document[name]
+
+    def folder(self, name: str) -> dict[str, np.ndarray]:
+        """The arrays whose names begin with `name` and a slash, under the rest of their names."""
+        start = f"{name}/"
+        return {path.removeprefix(start): array for path, array in self.arrays.items() if path.startswith(start)}
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
@@ -34,6 +39,7 @@ def _flatten(model: Any, shared_schema: Any = None) -> tuple[dict[str, Any], dic
         "log_target": getattr(model, "log_target_", False),
         "classes": None if classes is None else {"labels": classes.tolist(), "dtype": classes.dtype.str},
         "n_features": model._width,
+        "fingerprint": to_json(getattr(model, "fingerprint_", None)),
         "named_columns": hasattr(model, "feature_names_in_"),
         "schema": None if schema is None else "shared" if schema is shared_schema else schema.to_dict(),
     }
@@ -42,7 +48,8 @@ def _flatten(model: Any, shared_schema: Any = None) -> tuple[dict[str, Any], dic
         inner, inner_arrays = _flatten(_savable(member), schema)
         own.setdefault("members", []).append(inner)
         arrays |= {f"members/{index}/{name}": array for name, array in inner_arrays.items()}
-    return document | own, arrays
+    limits = model._store_limits()
+    return document | own | limits.document, arrays | limits.arrays
 
 
 def _recipe(model: Any) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Prediction intervals: conformal, from the errors on rows that were held out during the fit."""
