@@ -1,12 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# On Linux the plain build brings several GB of CUDA. Where pip is offered no CPU build, the net's tests are skipped.
+TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
 
 .PHONY: demo test lint bench
 
 demo: .venv/.installed
 	$(BIN)/tablewood demo
 
-test: .venv/.installed-dev
+test: .venv/.installed-dev .venv/.torch
 	$(BIN)/pytest
 
 lint: .venv/.installed-dev
@@ -20,6 +22,10 @@ bench: .venv/.installed-bench
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
+
+.venv/.torch: | .venv/.installed-dev
+	($(BIN)/python -c "import torch" 2>/dev/null || $(BIN)/pip install --quiet --disable-pip-version-check "$(TORCH)") \
+		&& touch $@ || echo "PyTorch is not installed; docs/neural.md says how to test the net."
 
 # Each stamp stands for one set of dependencies, installed again only when pyproject.toml changes.
 .venv/.installed: pyproject.toml | $(BIN)/pip

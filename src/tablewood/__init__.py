@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from tablewood.explain.evaluation import evaluate as evaluate
     from tablewood.explain.importance.asking import importance as importance
     from tablewood.explain.importance.result import Importance as Importance
+    from tablewood.explain.learning import error_by_epochs as error_by_epochs
+    from tablewood.explain.learning import find_learning_rate as find_learning_rate
     from tablewood.explain.spread import confidence as confidence
     from tablewood.explain.tree_count import error_by_trees as error_by_trees
     from tablewood.explain.trees.splits import best_splits as best_splits
@@ -100,6 +102,8 @@ _HOMES = {
     "split_scores": "explain.trees.splits",
     "rules": "explain.trees.tree_rules",
     "error_by_trees": "explain.tree_count",
+    "error_by_epochs": "explain.learning",
+    "find_learning_rate": "explain.learning",
     "confidence": "explain.spread",
     "redundancy": "diagnose.redundant",
     "leaks": "diagnose.leaks.search",

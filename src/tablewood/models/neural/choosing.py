@@ -1,6 +1,7 @@
 """Which inputs each feature gives a net. The numbers were chosen on validation rows."""
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def _add_number(
             shares = np.minimum(shares, shares.sum() / n_ramps)
         places = np.searchsorted(np.cumsum(shares), np.arange(1, n_ramps) / n_ramps * shares.sum())
         knots = scaled(values[np.unique([0, *places, len(values) - 1])], *ends)
-        for start, end in zip(knots[:-1], knots[1:], strict=True):
+        for start, end in pairwise(knots):
             if end - start > _LEAST_RAMP:
                 _add(found, ramps=position, starts=start, ends=end, gains=_RAMP_RISE / (end - start))
 

@@ -26,6 +26,7 @@ class Cycle:
     def observe(self, losses: list[float]) -> None:
         """After each epoch, with the held-out losses so far."""
         done = len(losses)
-        if self.end == math.inf and done >= self._earliest:
-            if done >= self._latest or min(losses) >= min(losses[: done * 2 // 3]) * (1 - _LEAST_GAIN):
-                self._fall, self.end = done, done + max(2, done // 2)
+        if self.end < math.inf or done < self._earliest:
+            return
+        if done >= self._latest or min(losses) >= min(losses[: done * 2 // 3]) * (1 - _LEAST_GAIN):
+            self._fall, self.end = done, done + max(2, done // 2)

@@ -51,7 +51,7 @@ class Weights(NamedTuple):
     biases: Sequence[Tensor]
 
     def flat(self) -> list[Tensor]:
-        return [*self[:3], *self.layers, *self.biases]  # type: ignore[list-item]
+        return [*self[:3], *self.layers, *self.biases]
 
     def copy(self, nets: slice = slice(None)) -> "Weights":
         def own(tensor: Tensor) -> Tensor:
@@ -87,7 +87,9 @@ def training_mode(threads: int) -> Iterator[None]:
 class Team:
     """`start` holds the best constant outputs, from which every net sets out."""
 
-    def __init__(self, inputs: Inputs, output: Output, start: np.ndarray, n_classes: int, recipe: Recipe, seed: int):
+    def __init__(
+        self, inputs: Inputs, output: Output, start: np.ndarray, n_classes: int, recipe: Recipe, seed: int
+    ) -> None:
         self.inputs, self.output, self.n_classes, self.recipe = inputs, output, n_classes, recipe
         self.device = find_device(recipe.device)
         self._random = torch.Generator(self.device).manual_seed(seed)
@@ -133,7 +135,7 @@ class Team:
             for (pace, decay), chosen in self._groups.items():
                 means, squares, steps = map(list, zip(*(self._moments[index] for index in chosen), strict=True))
                 own = [self._learned[index] for index in chosen], [slopes[index].contiguous() for index in chosen]
-                adamw(*own, means, squares, [], steps, lr=rate * pace, weight_decay=decay, **_ADAM)  # type: ignore[arg-type]
+                adamw(*own, means, squares, [], steps, lr=rate * pace, weight_decay=decay, **_ADAM)
             self._steps += 1
             if self._steps % _AVERAGE_EVERY == 0 or memory <= _AVERAGE_EVERY:
                 for average, now in zip(self.average.flat(), self._learned, strict=True):
