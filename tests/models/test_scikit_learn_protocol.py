@@ -13,10 +13,18 @@ from tablewood.demo import truths
 
 pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
 NO_BOOTSTRAP_MEETS = {"check_sample_weight_equivalence_on_dense_data": "repeating a row changes the random draws"}
+BOOSTING = tw.BoostingRegressor(8, learning_rate=0.5), tw.BoostingClassifier(8, learning_rate=0.5)
 
 
 @parametrize_with_checks(
-    [tw.ForestRegressor(10), tw.ForestClassifier(10)], expected_failed_checks=lambda _: NO_BOOTSTRAP_MEETS
+    [
+        tw.ForestRegressor(10),
+        tw.ForestClassifier(10),
+        *BOOSTING,
+        tw.BlendRegressor(["forest", BOOSTING[0]]),
+        tw.BlendClassifier(["forest", BOOSTING[1]]),
+    ],
+    expected_failed_checks=lambda _: NO_BOOTSTRAP_MEETS,
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

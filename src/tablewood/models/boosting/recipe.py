@@ -63,7 +63,7 @@ def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes
         "min_data_in_leaf": min_leaf(given["min_samples_leaf"], n_rows),
         "lambda_l2": float(penalty),
         "max_delta_step": 2.0 if many else 0.0,  # a rare class has tiny curvature, and so huge steps
-        "max_bin": 63 if many and n_features > 100 else 255,
+        "max_bin": _bins(n_rows, n_features, n_classes),
         "min_data_in_bin": 1,
     }
     shares: tuple[float, ...]
@@ -81,6 +81,13 @@ def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes
         return [first]
     # Random thresholds give smoother curves, and need longer steps.
     return [first, first._replace(parameters=parameters | {"extra_trees": True, "learning_rate": 1.8 * float(rate)})]
+
+
+def _bins(n_rows: int, n_features: int, n_classes: int) -> int:
+    """Squared errors come from the tails, which coarse bins merge. Many classes on a wide table need the speed."""
+    if n_features > _WIDE:
+        return 63 if n_classes > 2 else 255
+    return 1023 if not n_classes and n_rows > 4 * _SMALL else 255
 
 
 def _share(share: float, n_features: int) -> float:

@@ -10,10 +10,12 @@ from tablewood.models.extrapolation.trend import STEEPEST_GROWTH, Trend
 from tablewood.models.job import Job, Rows
 from tablewood.models.probe import Probe
 
-_SHARES_CARRIED = (0.5, 1.0)  # of a slope: many trends slow down
+_SHARES_CARRIED = (1.0, 0.5)  # of a slope: many trends slow down
+_PASSES = 3  # each measures what the last one left: the forests' own noise makes one pass fall a little short
 _MOST_ROWS = 30_000
 _PERIODS = 8  # errors that are close in time move together, so evidence is counted by period
 _STANDARD_ERRORS = 2.0
+_LEAST_RISE = 0.5  # over the training period, in typical errors
 _LEAST_GAIN = 0.02  # of the loss
 _LEAST_UNKNOWN = 0.05  # the share of the times' variance that other columns must leave, for a slope to be measured
 
@@ -43,12 +45,14 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
     earlier, later = (job.times[rows] for rows in job.splits[0])
     (train, earlier), (valid, later) = _sample(job.past.train, earlier), _sample(job.past.valid, later)
     probe, feature = Probe(job.n_classes, seed, threads), None if job.n_classes else _time_feature(job, column)
-    rivals = [Outlook(False)] if with_recent_alike(train.matrix, earlier) is not train.matrix else []
+    rivals = []
     if feature is not None:
         now = {trend.is_growth: trend for trend in _trends(*_sample(job.rows, job.times), feature, probe)}
         for then in _trends(train, earlier, feature, probe):
             if then.is_growth in now and then.slope * now[then.is_growth].slope > 0:
                 rivals += [_carrying(then, now[then.is_growth], share) for share in _SHARES_CARRIED]
+    if with_recent_alike(train.matrix, earlier) is not train.matrix:
+        rivals.append(Outlook(False))
     if not rivals:
         return Outlook(True)
 
@@ -58,10 +62,21 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
         each = probe.losses(valid, raw if trend is None else trend.put_back(raw, later))[np.argsort(later)]
         return np.array([period.mean() for period in np.array_split(each, min(_PERIODS, len(each)))])
 
-    plain = losses(Outlook(True))
-    gains = [(plain - losses(rival), rival) for rival in rivals]
-    proven = [(gain.mean(), rival) for gain, rival in gains if _is_proven(gain, plain.mean())]
-    return max(proven, key=lambda pair: pair[0])[1] if proven else Outlook(True)
+    best = Outlook(True)
+    to_beat = losses(best)
+    for rival in rivals:  # the plainest first, and each must be proven better than the best before it
+        if _is_material(rival, to_beat.mean() ** 0.5, train) and _is_proven(
+            to_beat - (own := losses(rival)), to_beat.mean()
+        ):
+            best, to_beat = rival, own
+    return best
+
+
+def _is_material(outlook: Outlook, error: float, rows: Rows) -> bool:
+    """A trend too slight to matter could win only by the luck of its forest."""
+    if (trend := outlook.past_trend) is None:
+        return True
+    return abs(trend.slope) * trend.span * (rows.values.mean() if trend.is_growth else 1) > _LEAST_RISE * error
 
 
 def _carrying(then: Trend, now: Trend, share: float) -> Outlook:
@@ -105,15 +120,21 @@ def _trends(rows: Rows, times: np.ndarray, feature: int, probe: Probe) -> list[T
         return []
     others = rows._replace(matrix=rows.matrix[:, directions(rows.matrix, times) == 0])
     share = (times - first) / (last - first)
-    expected, when = probe.expected(others), share - probe.expected(others._replace(values=share))
+    when = share - probe.expected(others._replace(values=share))
     if when.var() < _LEAST_UNKNOWN * share.var():
         return []
-    weights, surprise = 1.0 if rows.weights is None else rows.weights, rows.values - expected
 
-    def slope(lever: np.ndarray) -> float:
-        return float((weights * lever * surprise).sum() / max((weights * lever**2).sum(), 1e-300))
+    def measured(is_growth: bool) -> Trend | None:
+        trend = Trend(feature, 0.0, is_growth, first, last)
+        for _ in range(_PASSES):
+            rest = trend.taken_from(others, times)
+            expected, weights = probe.expected(rest), 1.0 if rest.weights is None else rest.weights
+            lever = when * expected if is_growth else when
+            step = (weights * lever * (rest.values - expected)).sum() / max((weights * lever**2).sum(), 1e-300)
+            rise = trend.slope * trend.span + float(step)
+            if not abs(rise) < (STEEPEST_GROWTH if is_growth else np.inf):
+                return None
+            trend = replace(trend, slope=rise / trend.span)
+        return trend
 
-    trends = [Trend(feature, slope(when) / (last - first), False, first, last)]
-    if rows.values.min() >= 0 and abs(growth := slope(when * expected)) < STEEPEST_GROWTH:
-        trends.append(Trend(feature, growth / (last - first), True, first, last))
-    return trends
+    return [trend for trend in (measured(False), measured(True) if rows.values.min() >= 0 else None) if trend]
