@@ -62,16 +62,16 @@ def markdown(results):
                 "Compiling on the first run",
                 f"at most {COMPILING_SECONDS} s, with a message",
                 f"{compiling:.1f} s, {'with a' if announced else 'no'} message",
-                _met(compiling <= COMPILING_SECONDS and announced),
+                met(compiling <= COMPILING_SECONDS and announced),
             ],
             [
                 "A Titanic fit from the shell",
                 f"under {TITANIC_SECONDS} s",
                 f"{titanic:.2f} s",
-                _met(titanic < TITANIC_SECONDS),
+                met(titanic < TITANIC_SECONDS),
             ],
         ]
-    return "\n\n".join([*parts, "### Targets", _table(["What", "Target", "Measured", "Verdict"], verdicts)])
+    return "\n\n".join([*parts, "### Targets", markdown_table(["What", "Target", "Measured", "Verdict"], verdicts)])
 
 
 def _details(comparison, by_task, ratios):
@@ -88,7 +88,7 @@ def _details(comparison, by_task, ratios):
     ]
     rows.append(["Geometric mean", *[""] * len(libraries), comparison.format(geometric_mean(ratios.values()))])
     heading = ["Task", *libraries, f"{rival} / {OURS}" if comparison.speed else f"{OURS} / {rival}"]
-    return f"### {comparison.title} ({unit})\n\n{_table(heading, rows)}"
+    return f"### {comparison.title} ({unit})\n\n{markdown_table(heading, rows)}"
 
 
 def _verdicts(comparison, ratios):
@@ -102,16 +102,16 @@ def _verdicts(comparison, ratios):
             f"{comparison.title}, {over}",
             f"at least {target:g}x" if comparison.speed else f"at most {target:g}",
             comparison.format(ratio) + note,
-            _met(comparison.meets(ratio, target)),
+            met(comparison.meets(ratio, target)),
         ]
         for over, target, ratio, note in checks
         if target is not None
     ]
 
 
-def _met(met):
-    return "met" if met else "**not met**"
+def met(is_met):
+    return "met" if is_met else "**not met**"
 
 
-def _table(heading, rows):
+def markdown_table(heading, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
