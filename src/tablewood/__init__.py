@@ -60,6 +60,8 @@ if TYPE_CHECKING:
     from tablewood.workflow.improving.advice import adapt as adapt
     from tablewood.workflow.improving.advice import derive as derive
     from tablewood.workflow.improving.advice import simplify as simplify
+    from tablewood.workflow.predictions.predicting import predict as predict
+    from tablewood.workflow.predictions.predicting import write_predictions as write_predictions
     from tablewood.workflow.study import Study as Study
 
 # Each name is imported on first use, so that `tablewood --help` loads no heavy library.
@@ -113,6 +115,8 @@ _HOMES = {
     "compare": "diagnose.comparison",
     "Study": "workflow.study",
     "fit": "workflow.fitting",
+    "predict": "workflow.predictions.predicting",
+    "write_predictions": "workflow.predictions.predicting",
     "check": "workflow.checking",
     "adapt": "workflow.improving.advice",
     "derive": "workflow.improving.advice",

@@ -3,24 +3,26 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from tablewood.errors import TablewoodError
 
+PathLike = str | os.PathLike[str]
+
 
 @contextmanager
-def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` only once the block has ended without an error."""
-    final = Path(path).expanduser().resolve()
-    if final.exists() and not final.is_file():
-        raise TablewoodError(f"Cannot write {path}: it is a folder or a device. Give the path of a file.")
-    draft = final.parent / f".{secrets.token_hex(8)}.part"
-    try:
-        final.parent.mkdir(parents=True, exist_ok=True)
+    with _refusing(path):
+        final = _destination(path)
+        draft = final.parent / f".{secrets.token_hex(8)}.part"
+        new_folders = [folder for folder in final.parents if not folder.exists()]
         try:
+            final.parent.mkdir(parents=True, exist_ok=True)
             with open(draft, "xb") as file:
                 if final.exists():
                     shutil.copymode(final, draft)
@@ -28,9 +30,45 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(final)
-        finally:
-            draft.unlink(missing_ok=True)
+        except BaseException:
+            with suppress(OSError):
+                draft.unlink(missing_ok=True)
+                for folder in new_folders:
+                    folder.rmdir()
+            raise
+
+
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[object] = ()) -> None:
+    """Refuse, before any work is done, a file that cannot be written, or that is an input under any of its names."""
+    sources = [os.path.expanduser(path) for path in inputs if isinstance(path, (str, os.PathLike))]
+    for path in outputs:
+        with _refusing(path):
+            final = _destination(path)
+            if final.exists() and any(os.path.exists(source) and final.samefile(source) for source in sources):
+                raise TablewoodError(f"{path} is an input, and is never overwritten. Choose another path.")
+            if final.exists() and not os.access(final, os.W_OK):
+                raise TablewoodError(f"Cannot write {path}: it is read-only. Choose another path.")
+            folder = next(parent for parent in final.parents if parent.exists())
+            if not folder.is_dir():
+                raise TablewoodError(f"Cannot write {path}: {folder.name} is not a folder. Choose another path.")
+            tempfile.TemporaryFile(dir=folder).close()
+
+
+def _destination(path: PathLike) -> Path:
+    """A link is written through, and stays a link."""
+    final = Path(os.path.realpath(os.path.expanduser(path)))
+    is_stream = os.fspath(path) in ("-", "/dev/stdout", "/dev/stderr")  # which may lead to a file that is in use
+    if is_stream or (final.exists() and not final.is_file()):
+        raise TablewoodError(f"Cannot write {path}: it is a folder or a device, not a file. Give the path of a file.")
+    return final
+
+
+@contextmanager
+def _refusing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise TablewoodError(
-            f"Cannot write {path}: {error.strerror or error}. Nothing was changed; free space or choose another path."
+            f"Cannot write {path!s:.300}: {error.strerror or error}. "
+            "Nothing was changed; free space or choose another path."
         ) from error

@@ -2,9 +2,10 @@
 
 import atexit
 import gc
+import sys
 
-from tablewood.cli.commands import app
-from tablewood.cli.terminal import plain_messages
+from tablewood.cli.app import app
+from tablewood.cli.running import run
 
 
 def main() -> None:
@@ -12,5 +13,4 @@ def main() -> None:
     # would take a fifth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    with plain_messages():
-        app(prog_name="tablewood")
+    sys.exit(run(app, sys.argv[1:]))

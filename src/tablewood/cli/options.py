@@ -1,52 +1,76 @@
-"""The arguments that several commands share, and checks on what was typed."""
+"""The arguments that several commands share, and the reading of those that have a form of their own."""
 
+import json
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from tablewood.errors import TablewoodError
 
-Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, Parquet, Feather, xlsx or JSON Lines file.")]
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.tw written by `tablewood fit`.")]
-Folder = Annotated[Path | None, typer.Option(metavar="FOLDER", help="Where to write model.tw and summary.json.")]
+TABLE_HELP = "A CSV, Parquet, Feather, xlsx or JSON Lines file."
+
+
+def column(meaning: str) -> Any:
+    return Option(metavar="COLUMN", help=meaning)
+
+
+def _limit_polars(threads: int | None) -> int | None:
+    if threads is not None:
+        os.environ.setdefault("POLARS_MAX_THREADS", str(threads))  # read once, when Polars first works
+    return threads
+
+
+Table = Annotated[Path, Argument(metavar="TABLE", help=TABLE_HELP)]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model.tw from `tablewood fit`, or its folder.")]
+Folder = Annotated[Path | None, Option(metavar="FOLDER", help="Write model.tw, report.html and summary.json here.")]
+Labels = Annotated[str | None, column("The labels, if not named as at fit.")]
+Group = Annotated[str | None, column("Keep rows with the same value on one side of every split.")]
+Weight = Annotated[str | None, column("How much each row counts.")]
+Ignore = Annotated[list[str] | None, column("Leave a column out. Repeatable.")]
+Keep = Annotated[list[str] | None, column("Use a column even if it looks like a leak or useless. Repeatable.")]
 Metric = Annotated[
-    str | None, typer.Option(metavar="NAME", help="rmse, rmsle, mae or r2; for classes, log_loss, auc or accuracy.")
+    str | None, Option(metavar="NAME", help="rmse, rmsle, mae or r2; for classes, log_loss, auc or accuracy.")
 ]
-DateOrder = Annotated[
-    str | None, typer.Option(metavar="ORDER", help="day-first or month-first, for dates such as 03/04/2020.")
+Task = Annotated[str | None, Option("--task", metavar="TASK", help="regression or classification.")]
+Kinds = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN=KIND", help="Read a column as a number, date, text or category. Repeatable."),
 ]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook to read.")]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+DateOrder = Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first, for 03/04/2020.")]
+Preparation = Annotated[Path | None, Option(metavar="FILE", help="A JSON file of orders, placeholders and formulas.")]
+Effort = Annotated[str, Option(metavar="LEVEL", help="standard fits a blend, and quick a forest alone.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook to read.")]
+Threads = Annotated[int | None, Option(metavar="N", min=1, callback=_limit_polars, help="All cores, unless given.")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, for scripts.")]
 
 
-def parse_kinds(pairs: list[str]) -> dict[str, str]:
-    kinds = {}
-    for pair in pairs:
-        column, _, kind = pair.rpartition("=")  # a column's name may hold "=", and a kind's never does
-        if not column or not kind:
-            raise TablewoodError(f"--kind takes COLUMN=KIND, such as --kind zip=category; got {pair!r}.")
-        kinds[column] = kind
-    return kinds
+def reading(kinds: list[str] | None, date_order: str | None, preparation: Path | None, sheet: str | None) -> Any:
+    """As keywords of `tw.fit`."""
+    return {
+        "kinds": dict(map(_kind, kinds)) if kinds else None,
+        "date_order": date_order,
+        "preparation": preparation and _preparation(preparation),
+        "sheet": sheet,
+    }
 
 
-def check_csv_name(path: Path) -> None:
-    if path.suffix.lower() in {".tsv", ".gz", ".zip", ".parquet", ".feather", ".xlsx", ".json", ".jsonl", ".tw"}:
-        raise TablewoodError(f"This command writes CSV, which a {path.suffix} file is not. End --out in .csv.")
+def _kind(pair: str) -> tuple[str, str]:
+    name, _, kind = pair.rpartition("=")  # a column's name may hold "=", and a kind's never does
+    if not name or not kind:
+        raise TablewoodError(f"--kind takes COLUMN=KIND, such as --kind zip=category; got {pair!r}.")
+    return name, kind
 
 
-def check_outputs(outputs: list[Path], inputs: list[Path | None]) -> None:
-    """Refuse, before any work is done, an output that cannot be a file or that is one of the inputs."""
-    sources = [path.expanduser() for path in inputs if path is not None]
-    for output in (path.expanduser() for path in outputs):
-        folder = next(parent for parent in output.absolute().parents if parent.exists())
-        if not folder.is_dir():
-            raise TablewoodError(f"Cannot write {output}: {folder} is not a folder. Choose another --out.")
-        if not output.exists():
-            continue
-        if not output.is_file():
-            raise TablewoodError(f"Cannot write {output}: it exists, and is not a file. Choose another --out.")
-        if any(source.exists() and output.samefile(source) for source in sources):
-            raise TablewoodError(
-                f"{output} is an input of this command, and is never overwritten. Choose another --out."
-            )
+def _preparation(path: Path) -> Any:
+    from tablewood.table.preparation import Preparation
+
+    try:
+        choices = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise TablewoodError(
+            f'{path} is not JSON ({error}). Write such as {{"missing": {{"year": [1000]}}}}.'
+        ) from None
+    return Preparation.from_dict(choices)

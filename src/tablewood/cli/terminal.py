@@ -1,66 +1,66 @@
-"""Everything that the command writes to the terminal."""
+"""Everything that the command writes to the terminal. Rich is imported on first use, which keeps `--help` quick."""
 
+import os
+import re
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, TextIO
 
-from tablewood.errors import TablewoodError, TablewoodWarning
+# Names and cells come from the user's files. A terminal would obey a control character, or reorder a line around one.
+_UNSAFE = [*range(10), *range(11, 32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_CONTROLS = {code: f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}" for code in _UNSAFE}
+_WIDEST = 100
+_LABELS = {"Note": "yellow", "Error": "bold red"}
 
-# Names and cells come from the user's files, and a control character in one would be obeyed by the terminal.
-_CONTROLS = {code: f"\\x{code:02x}" for code in [*range(32), *range(127, 160)] if chr(code) != "\n"}
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
 
 
-def show(result: object) -> None:
-    """Print a result, its first line in bold."""
-    headline, newline, rest = str(result).partition("\n")
-    _write(headline, "bold", newline + rest, stderr=False)
+def text(words: object, style: str = "") -> Any:
+    """As it stands: never read as markup."""
+    from rich.text import Text
+
+    return Text(str(words).translate(_CONTROLS), style, overflow="fold")
+
+
+def show(parts: Iterable[Any]) -> None:
+    """A result, fitted to the terminal's width."""
+    _print(sys.stdout, parts, wraps=True)
 
 
 def tell(message: str) -> None:
-    _write("", "", message, stderr=True)
+    """Never wrapped, so that a path or a command can be copied."""
+    _print(sys.stderr, [text(message)], wraps=False)
 
 
-@contextmanager
-def plain_messages() -> Iterator[None]:
-    """Turn refusals into a few lines and exit status 1, and warnings into notices, each shown once."""
-    shown = set()
-    show_other = warnings.showwarning
-
-    def show_warning(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
-        if not issubclass(category, TablewoodWarning):
-            show_other(message, category, *where, **more)
-        elif str(message) not in shown:
-            shown.add(str(message))
-            _write("Note: ", "yellow", str(message), stderr=True)
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", TablewoodWarning)
-        warnings.showwarning = show_warning
-        try:
-            yield
-        except (TablewoodError, OSError) as error:
-            _fail(str(error))
-        except MemoryError:
-            _fail("There is not enough memory for this table. Try fewer rows or columns.")
-        except KeyboardInterrupt:
-            sys.exit(130)
+def tell_each(label: str, messages: list[str]) -> None:
+    """In a log, each is one line."""
+    if messages:
+        lines = [text("") + text(f"{label}: ", _LABELS[label]) + text(message) for message in messages]
+        _print(sys.stderr, lines, wraps=is_terminal(sys.stderr))
 
 
-def _fail(message: str) -> None:
-    _write("Error: ", "bold red", message, stderr=True)
-    sys.exit(1)
+def write(stream: TextIO | None, characters: str) -> None:
+    if stream is None:
+        return
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(characters.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError:
+        with suppress(OSError), open(os.devnull, "w") as nowhere:  # or Python would try again at exit, and complain
+            os.dup2(nowhere.fileno(), stream.fileno())
+        raise
 
 
-def _write(start: str, style: str, rest: str, stderr: bool) -> None:
+def _print(stream: TextIO | None, parts: Iterable[Any], wraps: bool) -> None:
     from rich.console import Console
-    from rich.text import Text
 
-    console = Console(stderr=stderr, soft_wrap=True)
-
-    def printable(text: str) -> str:
-        return text.translate(_CONTROLS).encode(console.encoding, "backslashreplace").decode(console.encoding)
-
-    # Text objects are printed as they stand: never read as markup.
-    console.print(Text.assemble((printable(start), style), printable(rest)))
+    console = Console(file=stream, soft_wrap=not wraps, markup=False, emoji=False, highlight=False)
+    console.width = min(console.width, _WIDEST)
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part)
+    write(stream, re.sub(r" +$", "", captured.get(), flags=re.MULTILINE))

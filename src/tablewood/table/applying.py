@@ -39,9 +39,13 @@ def read_as_fitted(
 
 
 def read_blocks_as_fitted(
-    blocks: Iterable[pl.DataFrame], readings: dict[str, Reading], fitted: Sequence[str], date_order: DateOrder
+    blocks: Iterable[pl.DataFrame],
+    readings: dict[str, Reading],
+    fitted: Sequence[str],
+    date_order: DateOrder,
+    chosen: Iterable[pl.DataFrame] | None = None,
 ) -> Iterator[tuple[pl.DataFrame, TypedTable]]:
-    """Each block, and its needed columns with the values that they have in the whole table.
+    """Each block, or each of the frames `chosen` from them, and its needed columns as the whole table has them.
 
     A cell that only later blocks could settle, such as 1,234, costs one more loop over `blocks`.
     """
@@ -56,7 +60,7 @@ def read_blocks_as_fitted(
         return cells
 
     has_seen_all = False
-    for block in blocks:
+    for block in blocks if chosen is None else chosen:
         cells = look_at(block, readings)
         if not has_seen_all and any(found.leave_doubt for found in witnesses.values()):
             for other in blocks:

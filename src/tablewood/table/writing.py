@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 import polars as pl
 
@@ -14,6 +15,12 @@ from tablewood.table.plain import side_by_side
 
 _FORMULA = r"^(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 _NEGATIVE_NUMBER = r"^ *-[$€£¥]?[.,]?[0-9]([0-9.,]|[' \u00a0][0-9]{3})*([eE][-+]?[0-9]+)? ?[%$€£¥]? *$"
+_OTHER_FORMATS = {".tsv", ".gz", ".zip", ".parquet", ".feather", ".arrow", ".xlsx", ".xls", ".json", ".jsonl", ".tw"}
+
+
+def check_csv_name(path: str | os.PathLike[str]) -> None:
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise TablewoodError(f"tablewood writes CSV, which a {suffix} file is not. End the name in .csv.")
 
 
 def write_csv(table: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> int:

@@ -1,0 +1,1 @@
+"""A saved model put to work on a file of any size."""

@@ -1,0 +1,78 @@
+"""Opening a model, and reading blocks of rows for it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from tablewood.errors import TablewoodError
+from tablewood.explain.subject import fitted_model
+from tablewood.models.base import Model
+from tablewood.models.loading import load
+from tablewood.table.applying import read_blocks_as_fitted
+from tablewood.table.blocks import BLOCK_ROWS, Blocks
+from tablewood.table.reading import Reading
+from tablewood.table.sources import as_frame, has_no_names
+from tablewood.table.typed import TypedTable, type_table
+
+_BLOCK_VALUES = 2**22  # of the widest array that is made from a block
+
+
+class Fed(NamedTuple):
+    cells: pl.DataFrame  # as they were saved
+    typed: TypedTable  # the columns that the model reads
+    rows: TypedTable | pl.DataFrame  # what to ask the model about: `typed`, unless it needs a whole table
+
+
+def model_file(path: str | os.PathLike[str]) -> Path:
+    """The folder of a saved study stands for its model."""
+    return Path(path, "model.tw") if os.path.isdir(os.path.expanduser(path)) else Path(path)
+
+
+def as_model(model: Any) -> Any:
+    """From a model, a study, or the path of either."""
+    model = load(model_file(model)) if isinstance(model, (str, os.PathLike)) else fitted_model(model)
+    if not isinstance(model, Model):
+        raise TablewoodError(f"A {type(model).__name__} is not a tablewood model. Give one, a study, or a .tw file.")
+    model._check_fitted()
+    return model
+
+
+def open_model(path: str | os.PathLike[str], date_order: str | None, n_jobs: int | None) -> Any:
+    """The threads that a model was saved with were meant for its fit, perhaps on another machine."""
+    model = as_model(path)
+    parts = [model]
+    for part in parts:
+        parts += getattr(part, "members_", ())
+        part.n_jobs, part.date_order = n_jobs, date_order or part.date_order
+    return model
+
+
+def blocks_for(model: Any, table: Any, sheet: str | int | None, explained: bool = False) -> Blocks:
+    if has_no_names(table) and model.schema_ is not None:
+        model._matrix(table[:1])  # refuses another width
+        table = as_frame(table)
+        table.columns = list(model.schema_.input_columns)
+    values = model._width * model._n_outputs if explained else model._width + model._n_outputs
+    return Blocks(table, sheet=sheet, rows=max(1, min(BLOCK_ROWS // (20 if explained else 1), _BLOCK_VALUES // values)))
+
+
+def feed(model: Any, blocks: Blocks, chosen: Iterable[pl.DataFrame] | None = None) -> Iterator[Fed]:
+    """Every block, or `chosen` rows from them, read as the model would read the whole table."""
+    if (schema := model.schema_) is not None:
+        readings, names = schema.readings, schema.input_columns
+    else:
+        first = type_table(next(iter(blocks)), problems={}).typed
+        names = tuple(first)
+        readings = {name: Reading("number") for name in names if first[name].reading.kind != "boolean"}
+    takes_typed = schema is not None and all(getattr(model, "shares_matrix_", ()))
+    for block, typed in read_blocks_as_fitted(blocks, readings, names, model.date_order, chosen):
+        yield Fed(block, typed, typed if takes_typed else _with_numbers(block, typed))
+
+
+def _with_numbers(block: pl.DataFrame, typed: TypedTable) -> pl.DataFrame:
+    """Numbers are what a block alone might not settle."""
+    numbers = {name: column for name, column in typed.typed.items() if column.reading.kind == "number"}
+    return pl.DataFrame([numbers[cells.name].to_series() if cells.name in numbers else cells for cells in block])

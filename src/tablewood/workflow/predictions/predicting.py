@@ -1,0 +1,131 @@
+"""Predictions as a table to hand on, made a block at a time."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from tablewood.atomic import check_outputs
+from tablewood.engine.shapley.sharing import Method
+from tablewood.errors import TablewoodError
+from tablewood.explain.contributions import contributions
+from tablewood.models.settings import refuse
+from tablewood.notices import quietly
+from tablewood.table.names import find_column
+from tablewood.table.notices import Unseen, counting_unseen, warn_of_unseen
+from tablewood.table.writing import check_csv_name, write_csv
+from tablewood.workflow.budget import Progress
+from tablewood.workflow.predictions.feeding import Fed, as_model, blocks_for, feed, model_file
+from tablewood.workflow.predictions.reasons import reason_columns
+
+OUT_OF_RANGE = "out_of_range"
+
+
+@dataclass(frozen=True)
+class Written:
+    path: str
+    rows: int
+    columns: tuple[str, ...]
+    out_of_range: int | None  # rows, if they were asked for
+
+
+def predict(model: Any, table: Any, **options: Any) -> pl.DataFrame:
+    """A row of predictions for each row of `table`, in its order.
+
+    Args:
+        model: a model, a study, or the path of either.
+        keep: columns to copy across, as they were saved.
+        probabilities: add each class's probability.
+        interval: add the ends of an interval of this level, such as 0.9.
+        out_of_range: add whether the row lies outside what training showed, and why.
+        reasons: add this many of the columns that move the prediction most, with their effects.
+        method: of the reasons: "shap", or the quicker "path".
+        sheet: of a workbook.
+        progress: called with the step at hand and the share of the work that is done.
+    """
+    return pl.concat(_Request(as_model(model), **options).blocks(table))
+
+
+def write_predictions(model: Any, table: Any, path: str | os.PathLike[str], **options: Any) -> Written:
+    """Write what `predict` gives as CSV, whole or not at all. Memory does not grow with the number of rows."""
+    check_csv_name(path)
+    check_outputs([path], [model_file(model) if isinstance(model, (str, os.PathLike)) else None, table])
+    request = _Request(as_model(model), **options)
+    rows = write_csv(request.blocks(table), path)
+    return Written(os.fspath(path), rows, request.columns, request.flagged if request.out_of_range else None)
+
+
+@dataclass
+class _Request:
+    model: Any
+    keep: str | Sequence[str] | None = None
+    probabilities: bool = False
+    interval: float | None = None
+    out_of_range: bool = False
+    reasons: int = 0
+    method: Method = "shap"
+    sheet: str | int | None = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        self.columns: tuple[str, ...] = ()
+        self.flagged = 0
+        has_classes = self.model._task == "classification"
+        if self.probabilities and not has_classes:
+            raise TablewoodError(
+                "This model predicts amounts, which have no probabilities. For a range, give interval=0.9."
+            )
+        if self.interval is not None and has_classes:
+            raise TablewoodError("This model predicts classes, which have no interval. Give probabilities=True.")
+        if self.interval is not None and not (isinstance(self.interval, float) and 0 < self.interval < 1):
+            refuse("interval", self.interval, "a share between 0 and 1, such as 0.9")
+        if type(self.reasons) is not int or self.reasons < 0:
+            refuse("reasons", self.reasons, "a number of columns, such as 3")
+        if self.method not in ("shap", "path"):
+            refuse("method", self.method, "shap or path")
+
+    def blocks(self, table: Any) -> Iterator[pl.DataFrame]:
+        blocks, unseen, first = blocks_for(self.model, table, self.sheet, self.reasons > 0), Unseen(), None
+        for fed in feed(self.model, blocks):
+            share, first = blocks.share_read, first or fed
+            keep = [self.keep] if isinstance(self.keep, str) else self.keep or ()
+            columns = {name: fed.cells[name] for name in (find_column(name, fed.cells.columns) for name in keep)}
+            with nullcontext() if fed is first else quietly():
+                for name, values in self._answers(fed, first, unseen).items():
+                    while name in columns:
+                        name = f"predicted_{name}"
+                    columns[name] = values
+            self.columns = tuple(columns)
+            yield pl.DataFrame(columns)
+            if self.progress is not None:
+                self.progress("Predicting", share)
+        warn_of_unseen(unseen)
+
+    def _answers(self, fed: Fed, first: Fed, unseen: Unseen) -> dict[str, pl.Series]:
+        model, name = self.model, self.model.target_name_ or "prediction"
+        with counting_unseen(unseen):
+            matrix = model._matrix(fed.rows if model.schema_ is None else fed.typed)
+        with counting_unseen(Unseen()):
+            outputs = model._finish(model._raw(matrix)) if fed.rows is fed.typed else model._predict(fed.rows)
+            more: dict[str, pl.Series] = {}
+            if self.probabilities:
+                more |= {f"probability_{label}": pl.Series(outputs[:, i]) for i, label in enumerate(model.classes_)}
+            if self.interval is not None:
+                low, high = model.predict_interval(fed.rows, self.interval).T
+                more |= {f"{name}_low": pl.Series(low), f"{name}_high": pl.Series(high)}
+            if self.out_of_range:
+                found = model.out_of_range(fed.rows)
+                self.flagged += int(found.flags.sum())
+                why = pl.Series(found.reasons.tolist(), dtype=pl.String).replace("", None)
+                more |= {OUT_OF_RANGE: pl.Series(found.flags), f"{OUT_OF_RANGE}_reason": why}
+            if self.reasons and len(matrix):
+                shares = contributions(model, fed.rows, self.method, background=first.rows)
+                more |= reason_columns(shares, self.reasons)
+        while name in more:
+            name = f"predicted_{name}"
+        if model._task == "regression":
+            return {name: pl.Series(outputs), **more}
+        return {name: pl.Series(model.classes_.tolist(), strict=False).gather(outputs.argmax(axis=1)), **more}
