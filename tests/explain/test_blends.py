@@ -14,6 +14,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
 import tablewood as tw
+from tablewood.explain.contributions import contributions_to_predicted
 from tablewood.models.extrapolation.trend import Trend
 from tablewood.models.links import finish
 from tablewood.table.typed import type_table
@@ -128,6 +129,8 @@ def test_contributions_add_up_and_say_whether_they_are_exact(name):
             == ("approximate" in why.plot(Figure().subplots(), row=0).get_xlabel())
             == why.approximate
         )
+        predicted = why.values if why.classes is None else why.values[np.arange(25), :, why.prediction.argmax(axis=1)]
+        np.testing.assert_allclose(contributions_to_predicted(model, X[:25], method, orders=8), predicted, atol=1e-9)
     found = tw.importance(model, X[:25], method="shap")
     assert found.approximate == why.approximate == ("approximate" in str(found))
     assert found.columns[0] == "a" or name == "growth"

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.jit import at, inlined, kernel
+from tablewood.engine.shapley.runs import Run, node_of, open_tree
 
 LEAF = -1
 STEP = np.dtype(
@@ -26,7 +26,7 @@ STEP = np.dtype(
     align=True,
 )
 _LEAST_SHARE = 1e-30  # the sign of a share tells the side, so it must not round to zero
-_WEIGHT, _MEAN, _VARIES = range(3)  # what is known of a subtree
+_MEAN, _VARIES = range(2)  # what is known of a subtree
 _WAITING, _PARENT, _SIDE, _STEP, _PLAYER, _TAKEN, _DISTINCT = range(7)  # a stack of three, then the path by level
 
 
@@ -43,72 +43,98 @@ class Plan(NamedTuple):
     output: int
 
 
-def make_plan(trees: Ensemble, some: slice, output: int, players: np.ndarray, n_players: int) -> Plan:
-    starts = trees.tree_starts[some.start : some.stop + 1]
-    first, end = int(starts[0]), int(starts[-1])
-    values = trees.output_of_leaves(first, end, output)
-    unit = float(np.abs(values).max()) or 1.0
-    n_trees, largest = len(starts) - 1, int(np.diff(starts).max())
-    plan = Plan(
-        np.empty(end - first, STEP),
-        np.zeros(n_trees + 1, np.int64),
-        np.zeros(n_trees, np.int64),
-        np.zeros(n_players, np.bool_),
-        0,
-        unit / trees.n_trees,
-        0.0,
-        output,
-    )
-    leaves = trees.leaf_weights[first:end], values / unit
-    scratch = np.empty((2 * largest, 3)), np.empty((largest + 1, 7), np.int32)
-    levels, total = _lay_out(
-        trees.splits[first - some.start :], first - some.start, starts, *leaves, players, *scratch, plan
-    )
-    steps = plan.steps[: plan.starts[-1]]
+def make_plan(run: Run, output: int, n_trees: int, players: np.ndarray, n_players: int) -> Plan:
+    """For an output that some leaf holds. `n_trees` counts the whole ensemble's."""
+    entries = slice(*run.bounds[output : output + 2].tolist())
+    unit = float(np.abs(run.values[entries]).max()) or 1.0
+    starts, largest = run.tree_starts, int(np.diff(run.tree_starts).max())
+    steps = np.empty(starts[-1] - starts[0], STEP)
+    counts = np.zeros(len(starts), np.int64), np.zeros(len(starts) - 1, np.int64)
+    plan = Plan(steps, *counts, np.zeros(n_players, np.bool_), 0, unit / n_trees, 0.0, output)
+    scratch = np.empty((2 * largest, 2)), np.empty((largest + 1, 7), np.int32), np.full((2, largest), -1, np.int32)
+    planned, levels, total = _lay_out(run, run.leaves[entries], run.values[entries] / unit, players, *scratch, plan)
+    steps.resize(plan.starts[planned], refcheck=False)  # safe: it has no views
     return plan._replace(
-        steps=steps if trees.n_outputs == 1 else steps.copy(), levels=levels, baseline=total * plan.unit
+        starts=plan.starts[: planned + 1],
+        most_players=plan.most_players[:planned],
+        levels=levels,
+        baseline=total * plan.unit,
     )
 
 
 @kernel
 def _lay_out(
-    splits: np.ndarray,
-    first_split: int,
-    tree_starts: np.ndarray,
-    weights: np.ndarray,
+    run: Run,
+    leaves: np.ndarray,
     values: np.ndarray,
     players: np.ndarray,
     nodes: np.ndarray,
     walk: np.ndarray,
+    marks: np.ndarray,
     plan: Plan,
-) -> tuple[int, float]:
-    levels, total = 0, 0.0
-    for tree in range(len(tree_starts) - 1):
-        offset, size = tree_starts[tree] - tree_starts[0], tree_starts[tree + 1] - tree_starts[tree] - 1
-        own = splits[offset - tree : offset - tree + size]
-        shifts = first_split + offset - tree, tree_starts[tree] - size
-        for leaf in range(size + 1):
-            node = nodes[at(size + leaf)]
-            node[_WEIGHT], node[_MEAN], node[_VARIES] = weights[at(offset + leaf)], values[at(offset + leaf)], 0
-        _sum_up(own, shifts, nodes)
+) -> tuple[int, int, float]:
+    """Trees without these leaves cost nothing. Returns how many have some, their levels and their sum of means."""
+    planned, levels, total, end = 0, 0, 0.0, 0
+    for tree in range(len(run.tree_starts) - 1):
+        begin = end
+        while end < len(leaves) and leaves[at(end)] < run.tree_starts[tree + 1]:
+            end += 1
+        if begin == end:
+            continue
+        splits, shifts, first = open_tree(run, tree)
+        weights, order = run.weights[first:], marks[1]
+        count = len(splits)
+        if end - begin > count:
+            for index in range(count):
+                order[index] = index
+        else:
+            count = _list_ancestors(splits, shifts, run.parents[first:], leaves[begin:end], nodes, marks, tree)
+        for entry in range(begin, end):
+            node = nodes[at(leaves[at(entry)] - shifts[1])]
+            node[_MEAN], node[_VARIES] = values[at(entry)], 0
+        _sum_up(splits, order[:count], shifts, weights, nodes)
         total += nodes[0, _MEAN]
-        levels = max(levels, _write_steps(own, shifts, players, nodes, walk, plan, tree))
-    return levels, total
+        levels = max(levels, _write_steps(splits, shifts, players, weights, nodes, walk, plan, planned))
+        planned += 1
+    return planned, levels, total
 
 
 @inlined
-def _node(child: int, shifts: tuple[int, int]) -> int:
-    """A tree's splits are its first nodes, and its leaves follow."""
-    return at(child - shifts[0] if child >= 0 else ~child - shifts[1])
+def _list_ancestors(
+    splits: np.ndarray,
+    shifts: tuple[int, int],
+    parents: np.ndarray,
+    leaves: np.ndarray,
+    nodes: np.ndarray,
+    marks: np.ndarray,
+    tree: int,
+) -> int:
+    """List the splits above the leaves, parents first, and zero their children. Returns how many there are."""
+    listed_in, order, count = marks[0], marks[1], 0
+    for leaf in leaves:
+        above, low = parents[at(leaf - shifts[1])], count
+        while above >= 0 and listed_in[at(above)] != tree:
+            listed_in[at(above)], order[at(count)] = tree, above
+            for way in range(2):
+                node = nodes[node_of(splits[at(above)]["child"][way], shifts)]
+                node[_MEAN], node[_VARIES] = 0, 0
+            above, count = parents[at(above)], count + 1
+        for step in range((count - low) // 2):
+            one, other = at(low + step), at(count - 1 - step)
+            order[one], order[other] = order[other], order[one]
+    return count
 
 
 @inlined
-def _sum_up(splits: np.ndarray, shifts: tuple[int, int], nodes: np.ndarray) -> None:
-    for index in range(len(splits) - 1, -1, -1):  # children come after their parents
-        children, node = splits[at(index)]["child"], nodes[at(index)]
-        left, right = nodes[_node(children[0], shifts)], nodes[_node(children[1], shifts)]
-        node[_WEIGHT] = left[_WEIGHT] + right[_WEIGHT]
-        node[_MEAN] = left[_MEAN] + right[_WEIGHT] / node[_WEIGHT] * (right[_MEAN] - left[_MEAN])
+def _sum_up(
+    splits: np.ndarray, order: np.ndarray, shifts: tuple[int, int], weights: np.ndarray, nodes: np.ndarray
+) -> None:
+    for place in range(len(order) - 1, -1, -1):
+        index = at(order[at(place)])
+        children, node = splits[index]["child"], nodes[index]
+        second = node_of(children[1], shifts)
+        left, right = nodes[node_of(children[0], shifts)], nodes[second]
+        node[_MEAN] = left[_MEAN] + weights[second] / weights[index] * (right[_MEAN] - left[_MEAN])
         node[_VARIES] = max(left[_VARIES], right[_VARIES], 1.0 * (left[_MEAN] != right[_MEAN]))
 
 
@@ -117,6 +143,7 @@ def _write_steps(
     splits: np.ndarray,
     shifts: tuple[int, int],
     players: np.ndarray,
+    weights: np.ndarray,
     nodes: np.ndarray,
     walk: np.ndarray,
     plan: Plan,
@@ -148,9 +175,9 @@ def _write_steps(
         step["level"], step["earlier"], step["player"], step["side"] = level, earlier, player, side
         walk[level, _STEP], walk[level, _PLAYER], walk[level, _DISTINCT] = count, player, distinct + (earlier < 0)
         for way in range(1, -1, -1):
-            child = _node(split["child"][way], shifts)
+            child = node_of(split["child"][way], shifts)
             step["mean"][way], step["child"][way] = nodes[child, _MEAN] - nodes[0, _MEAN], LEAF
-            step["share"][way] = max(nodes[child, _WEIGHT] / nodes[index, _WEIGHT], _LEAST_SHARE)
+            step["share"][way] = max(weights[child] / weights[index], _LEAST_SHARE)
             walk[waiting, _WAITING], walk[waiting, _PARENT], walk[waiting, _SIDE] = child, level, way
             waiting += int(nodes[child, _VARIES])
         plan.most_players[tree] = max(plan.most_players[tree], walk[level, _DISTINCT])

@@ -1,8 +1,9 @@
 """Sharing out the work. Threads take tiles of rows and plans are added in order, so sums never vary."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,45 +12,81 @@ from tablewood.engine.shapley.paths import add_path_values
 from tablewood.engine.shapley.plan import Plan, make_plan
 from tablewood.engine.shapley.points import points_for, rules_up_to
 from tablewood.engine.shapley.quadrature import LANES, add_shapley_values, aligned_zeros, new_scratch
+from tablewood.engine.shapley.runs import Run, make_run
 from tablewood.engine.threads import blocks, run_all
 
 Method = Literal["shap", "path"]
 _TILE_ROWS = 256
 _PLAN_LEAVES = 8192  # a plan's values are summed in float32, and the plans in float64
-_LEAVES_AT_ONCE = 1 << 20  # bounds the plans' memory, and the length of a task
+_LEAVES_AT_ONCE = 1 << 18  # bounds the plans' memory, and the length of a task
+
+
+class _Rows(NamedTuple):
+    matrix: np.ndarray
+    outputs: range  # that are wanted for them
+    values: np.ndarray  # (outputs, players, rows)
 
 
 def share_out(
-    trees: Ensemble, matrix: np.ndarray, players: np.ndarray, n_players: int, method: Method, threads: int
+    trees: Ensemble,
+    matrix: np.ndarray,
+    players: np.ndarray,
+    n_players: int,
+    method: Method,
+    threads: int,
+    only: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The baseline, of shape (outputs,), and the values, of shape (rows, players, outputs).
 
-    `players` gives each feature's player, counted from 0. The values carry the rounding of float32.
+    `players` gives each feature's player, counted from 0. The values carry the rounding of float32. `only` chooses one
+    output for each row: the values then have that one, and an output that no row chooses has no baseline.
     """
     if (
         not matrix.shape[1] == len(players) == trees.n_features or not 0 <= players.min() <= players.max() < n_players
     ):  # the kernels check no bounds
         raise ValueError(f"The trees read {trees.n_features} features, and each needs a column and a player.")
-    players = players.astype(np.int32)
-    n_rows = len(matrix)
-    parts = blocks(n_rows, min(_TILE_ROWS, max(1, -(-n_rows // (threads * LANES))) * LANES))
-    baseline, values = np.zeros(trees.n_outputs), np.zeros((trees.n_outputs, n_players, n_rows))
-    for wave in _waves(trees, threads):
-        plans = run_all(lambda piece: make_plan(trees, piece[0], piece[1], players, n_players), wave, threads)
+    chosen = [(matrix, range(trees.n_outputs))]
+    if only is not None:
+        chosen = [(matrix[only == output], range(output, output + 1)) for output in np.unique(only).tolist()]
+    groups = [_Rows(rows, outputs, np.zeros((len(outputs), n_players, len(rows)))) for rows, outputs in chosen]
+    size = min(_TILE_ROWS, max(1, -(-len(matrix) // (threads * LANES))) * LANES)
+    tiles = [(group, part) for group in groups for part in blocks(len(group.matrix), size)]
+    baseline, outputs = np.zeros(trees.n_outputs), [output for group in groups for output in group.outputs]
+    for plans in _waves(trees, outputs, players.astype(np.int32), n_players, threads):
         for plan in plans:
             baseline[plan.output] += plan.baseline
-        add = _add_paths if method == "path" else partial(_add_shapley, list(map(_points, plans)))
-        run_all(partial(add, plans, matrix, values), parts, threads)
+        run_all(partial(_add, method, [(plan, _points(plan)) for plan in plans]), tiles, threads)
+    if only is None:
+        return baseline, groups[0].values.T
+    values = np.empty((1, n_players, len(matrix)))
+    for group in groups:
+        values[..., only == group.outputs[0]] = group.values
     return baseline, values.T
 
 
-def _waves(trees: Ensemble, threads: int) -> list[list[tuple[slice, int]]]:
-    """Runs of trees with one of their outputs, in groups whose plans are held at the same time."""
+def _waves(
+    trees: Ensemble, outputs: list[int], players: np.ndarray, n_players: int, threads: int
+) -> Iterator[list[Plan]]:
+    """A plan for each run of trees and each output, in groups that are held at the same time."""
     size = _PLAN_LEAVES * trees.n_outputs
     bounds = np.append(np.unique(trees.tree_starts[:-1] // size, return_index=True)[1], trees.n_trees)
-    pieces = [(slice(*pair), output) for pair in pairwise(bounds.tolist()) for output in range(trees.n_outputs)]
+    pieces = [(span, output) for span in pairwise(bounds.tolist()) for output in outputs]
     largest = int(np.diff(trees.tree_starts[bounds]).max()) // trees.n_outputs + 1
-    return [pieces[part] for part in blocks(len(pieces), max(threads, _LEAVES_AT_ONCE // largest))]
+    runs: dict[tuple[int, int], Run] = {}
+
+    def run_of(span: tuple[int, int]) -> Run:
+        return runs.get(span) or make_run(trees, slice(*span))
+
+    def plan(piece: tuple[tuple[int, int], int]) -> Plan | None:
+        run, output = run_of(piece[0]), piece[1]
+        is_held = run.bounds[output] < run.bounds[output + 1]
+        return make_plan(run, output, trees.n_trees, players, n_players) if is_held else None
+
+    for part in blocks(len(pieces), max(threads, _LEAVES_AT_ONCE // largest)):
+        if len(outputs) > 1:  # otherwise each run serves one plan, and need not be kept
+            spans = list(dict.fromkeys(span for span, _ in pieces[part]))
+            runs = dict(zip(spans, run_all(run_of, spans, threads), strict=True))
+        yield [found for found in run_all(plan, pieces[part], threads) if found]
 
 
 def _points(plan: Plan) -> np.ndarray:
@@ -63,16 +100,17 @@ def _tile(rows: np.ndarray) -> np.ndarray:
     return tile
 
 
-def _add_paths(plans: list[Plan], matrix: np.ndarray, values: np.ndarray, part: slice) -> None:
-    tile = _tile(matrix[part])
-    for plan in plans:
-        add_path_values(plan, tile, values[plan.output], part.start)
-
-
-def _add_shapley(
-    points: list[np.ndarray], plans: list[Plan], matrix: np.ndarray, values: np.ndarray, part: slice
-) -> None:
-    tile, rules = _tile(matrix[part]), rules_up_to(int(np.concatenate(points).max()))
-    scratch = new_scratch(max(plan.levels for plan in plans), rules.shape[2], values.shape[1], tile.shape[1])
-    for plan, counts in zip(plans, points, strict=True):
-        add_shapley_values(plan, counts, rules, tile, scratch, values[plan.output], part.start)
+def _add(method: Method, plans: list[tuple[Plan, np.ndarray]], where: tuple[_Rows, slice]) -> None:
+    """Each plan comes with its trees' numbers of points."""
+    rows, part = where
+    if not (plans := [(plan, points) for plan, points in plans if plan.output in rows.outputs]):
+        return
+    tile, sheets = _tile(rows.matrix[part]), dict(zip(rows.outputs, rows.values, strict=True))
+    if method == "path":
+        for plan, _ in plans:
+            add_path_values(plan, tile, sheets[plan.output], part.start)
+        return
+    rules = rules_up_to(max(int(points.max()) for _, points in plans))
+    scratch = new_scratch(max(plan.levels for plan, _ in plans), rules.shape[2], rows.values.shape[1], tile.shape[1])
+    for plan, points in plans:
+        add_shapley_values(plan, points, rules, tile, scratch, sheets[plan.output], part.start)

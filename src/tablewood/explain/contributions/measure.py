@@ -9,10 +9,11 @@ from tablewood.engine.shapley.sharing import Method
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.tables import opened
 from tablewood.explain.contributions.result import Contributions
-from tablewood.explain.contributions.sharing import prepare_sharing
+from tablewood.explain.contributions.sharing import Sharing, prepare_sharing
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.models.imported.columns import NumericColumns
 from tablewood.models.inputs import FLOATS
+from tablewood.notices import quietly
 from tablewood.table.frames import is_pandas
 
 
@@ -35,13 +36,8 @@ def contributions(
             default, a study's held-out rows, or else X, which then needs 20 rows.
         orders: how many random orders of the columns such a model is asked in; by default 32 to 256.
     """
-    if method not in ("shap", "path"):
-        raise TablewoodError(f'method={method!r:.60} is not known. Contributions are by "shap" or by "path".')
-    X = opened(model, X)
-    subject = as_subject(model, X)
-    if not subject.has_only_trees:
-        background = _held_out_rows(model, subject) if background is None else opened(model, background)
-    sharing, columns = prepare_sharing(subject, X, method, background, orders, random_state), subject.columns(X)
+    X, sharing = _prepare(model, X, method, background, orders, random_state)
+    subject, columns = sharing.subject, sharing.subject.columns(X)
     found = sharing.share(X)
     baseline, values = _by_class(subject, found.baseline, found.values)
     return Contributions(
@@ -57,6 +53,36 @@ def contributions(
         shared=tuple(tuple(columns[owner] for owner in owners) for owners in sharing.pairs),
         approximation=sharing.approximation,
     )
+
+
+def contributions_to_predicted(
+    model: Any, X: Any, method: Method = "shap", *, background: Any = None, orders: int | None = None
+) -> np.ndarray:
+    """The values of `contributions`, of shape (rows, columns); for a classifier, those of each row's likeliest class.
+
+    The trees do no work for the other classes, so this is the quick way to the reasons for many rows.
+    """
+    X, sharing = _prepare(model, X, method, background, orders, 0)
+    subject = sharing.subject
+    if subject.classes is None or len(subject.classes) == 2:
+        found = sharing.share(X)
+        is_first = subject.classes is not None and subject.finish(found.total).argmax(axis=1)[:, None] == 0
+        return np.where(is_first, 0.0 - found.values[..., 0], found.values[..., 0])
+    with quietly():
+        likeliest = subject.predict(X).argmax(axis=1)
+    return sharing.share(X, likeliest).values[..., 0]
+
+
+def _prepare(
+    model: Any, X: Any, method: Method, background: Any, orders: int | None, random_state: Any
+) -> tuple[Any, Sharing]:
+    if method not in ("shap", "path"):
+        raise TablewoodError(f'method={method!r:.60} is not known. Contributions are by "shap" or by "path".')
+    X = opened(model, X)
+    subject = as_subject(model, X)
+    if not subject.has_only_trees:
+        background = _held_out_rows(model, subject) if background is None else opened(model, background)
+    return X, prepare_sharing(subject, X, method, background, orders, random_state)
 
 
 def _held_out_rows(model: Any, subject: Subject) -> Any:

@@ -19,32 +19,49 @@ class Shared(NamedTuple):
     baseline: np.ndarray  # (outputs,)
     values: np.ndarray  # (rows, players, outputs)
     total: np.ndarray  # (rows, outputs)
+    only: np.ndarray | None = None  # each row's one output, where `values` hold no other
+
+    def pick(self, by_output: np.ndarray) -> np.ndarray:
+        """Of an array of shape (rows, outputs), the outputs that the values hold."""
+        return by_output if self.only is None else np.take_along_axis(by_output, self.only[:, None], axis=1)
+
+    def narrowed(self, only: np.ndarray | None) -> "Shared":
+        if only is None or self.only is not None:
+            return self
+        return self._replace(
+            values=np.asfortranarray(np.take_along_axis(self.values, only[:, None, None], 2)), only=only
+        )
+
+
+def ties_outputs(mixture: Mixture, part: Part) -> bool:
+    """Whether each output of the part's term depends on all of its raw outputs, through a softmax."""
+    return not mixture.adds(part) and part.scale == "log-odds" and part.model._n_outputs > 1
 
 
 def as_term(mixture: Mixture, part: Part, own: Shared) -> Shared:
     """Values are multiplied by the term's mean slope on the straight way from the baseline to the row's output."""
     start, end, values = mixture.term(part, own.baseline[None]), mixture.term(part, own.total), own.values
     if mixture.adds(part):
-        return Shared(start[0], values, end)
+        return Shared(start[0], values, end, own.only)
     way = own.total - own.baseline
-    if part.scale == "log-odds" and len(own.baseline) > 1:
+    if ties_outputs(mixture, part):
         values[:] = values @ _softmax_slopes(own.baseline, way)
     else:
         way = np.where(np.abs(way) < _SHORTEST, _SHORTEST, way)
-        values *= ((mixture.term(part, own.baseline + way) - start) / way)[:, None]
-    return Shared(start[0], values, end)
+        values *= own.pick((mixture.term(part, own.baseline + way) - start) / way)[:, None]
+    return Shared(start[0], values, end, own.only)
 
 
 def combined(mixture: Mixture, terms: list[Shared]) -> Shared:
     if mixture.mixer is None:
         return terms[0]
     strength = mixture.mixer.calibration.strength if mixture.mixer.calibration else 1.0
-    for part, (_, values, _) in zip(mixture.parts, terms, strict=True):
+    for part, values in zip(mixture.parts, [term.values for term in terms], strict=True):
         values *= part.weight * strength
         if values is not terms[0].values:
             terms[0].values[:] += values
     baseline = mixture.combine([term.baseline[None] for term in terms])[0]
-    return Shared(baseline, terms[0].values, mixture.combine([term.total for term in terms]))
+    return terms[0]._replace(baseline=baseline, total=mixture.combine([term.total for term in terms]))
 
 
 def with_trend(trend: Trend, steady: Shared, times: np.ndarray, player: int) -> Shared:

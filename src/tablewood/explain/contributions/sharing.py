@@ -9,7 +9,7 @@ from tablewood.engine.shapley.balance import balance
 from tablewood.engine.shapley.sharing import Method, share_out
 from tablewood.errors import TablewoodError
 from tablewood.explain.contributions.background import Sampler, make_sampler
-from tablewood.explain.contributions.rescaling import Shared, as_term, combined, with_trend
+from tablewood.explain.contributions.rescaling import Shared, as_term, combined, ties_outputs, with_trend
 from tablewood.explain.mixture import Part
 from tablewood.explain.subject import Subject
 
@@ -34,33 +34,40 @@ class Sharing:
         reasons += ["all are rescaled by the trend's growth"] * mixture.grows
         return f"The contributions add up exactly, but each is approximate: {'; '.join(reasons)}." * bool(reasons)
 
-    def share(self, X: Any) -> Shared:
-        """Values of shape (rows, columns, outputs)."""
-        found = [self._share_block(X, matrix) for matrix in self.subject.matrices(X)]
+    def share(self, X: Any, only: np.ndarray | None = None) -> Shared:
+        """Values of shape (rows, columns, outputs). `only` chooses one output for each row."""
+        found, done = [], 0
+        for matrix in self.subject.matrices(X):
+            found.append(self._share_block(X, matrix, None if only is None else only[done : done + len(matrix)]))
+            done += len(matrix)
         values = found[0].values if len(found) == 1 else np.concatenate([one.values for one in found])
         n_columns = len(self.subject.column_features)
         for player, owners in enumerate(self.pairs, n_columns):
             values[:, owners] += values[:, player, None] / len(owners)
-        return Shared(found[0].baseline, values[:, :n_columns], np.concatenate([one.total for one in found]))
+        return Shared(found[0].baseline, values[:, :n_columns], np.concatenate([one.total for one in found]), only)
 
-    def _share_block(self, X: Any, matrix: np.ndarray) -> Shared:
+    def _share_block(self, X: Any, matrix: np.ndarray, only: np.ndarray | None) -> Shared:
         """Only an imported model, which is all trees, has several blocks."""
         if not len(matrix):
             raise TablewoodError("X has no rows to explain. Give at least one.")
         mixture = self.subject.parts
-        found = combined(mixture, [self._share_part(part, X, matrix) for part in mixture.parts])
+        found = combined(mixture, [self._share_part(part, X, matrix, only).narrowed(only) for part in mixture.parts])
         if (trend := mixture.trend) is not None:
             found = with_trend(trend, found, matrix[:, trend.feature], self.players[trend.feature])
-        balance(found.values, found.total - found.baseline, self.subject.threads)
+        balance(found.values, found.pick(found.total - found.baseline), self.subject.threads)
         return found
 
-    def _share_part(self, part: Part, X: Any, matrix: np.ndarray) -> Shared:
+    def _share_part(self, part: Part, X: Any, matrix: np.ndarray, only: np.ndarray | None) -> Shared:
         if part.trees is None:
             assert self.sampler is not None
             return self.sampler.share(part, X, matrix, self.players)
-        threads, n_players = self.subject.threads, len(self.subject.column_features) + len(self.pairs)
-        baseline, values = share_out(part.trees, matrix, self.players, n_players, self.method, threads)
-        return as_term(self.subject.parts, part, Shared(baseline, values, part.raw(matrix, threads)))
+        mixture, threads = self.subject.parts, self.subject.threads
+        n_players, only = (
+            len(self.subject.column_features) + len(self.pairs),
+            None if ties_outputs(mixture, part) else only,
+        )
+        baseline, values = share_out(part.trees, matrix, self.players, n_players, self.method, threads, only)
+        return as_term(mixture, part, Shared(baseline, values, part.raw(matrix, threads), only))
 
 
 def prepare_sharing(
