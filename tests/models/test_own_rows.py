@@ -25,7 +25,7 @@ def test_the_view_survives_the_model_file_and_another_column_order(tmp_path):
 
 
 def test_the_model_of_a_study_knows_its_table():
-    model = tw.fit(TABLE, truths.TARGET, metric="rmsle", ignore=X.columns[0]).model
+    model = tw.fit(TABLE, truths.TARGET, metric="rmsle", ignore=[X.columns[0], truths.TIME], effort="quick").model
     assert len(own_training_rows(model, TABLE, Y).used) == len(TABLE)
 
 
