@@ -13,8 +13,8 @@ from tablewood.plots.shortening import shorten
 
 MINUS = "\N{MINUS SIGN}"
 METRIC_MEANINGS = {
-    "rmse": "the root of the mean squared error, in the target's units; large misses count most",
-    "rmsle": "the root of the mean squared error of logarithms; 0.1 is a miss of about 10%",
+    "rmse": "the size of a miss in the target's units, where large misses count most",
+    "rmsle": "the size of a miss beside the true value, where 0.1 is about 10%",
     "mae": "the mean size of a miss, in the target's units",
     "r2": "the share of the target's variance that the model explains; 1 is perfect",
     "log_loss": "a penalty for giving a low probability to what happened; 0 is perfect",
@@ -75,8 +75,3 @@ def value(cell: Any) -> str:
 
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def sentence(text: str) -> str:
-    """For text that starts with our own words: a column's name must keep its case."""
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) or not text else ".")

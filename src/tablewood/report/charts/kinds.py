@@ -31,6 +31,7 @@ class Row:
     whisker: tuple[float, float] | None = None
     dots: Sequence[tuple[float, Tone]] = ()
     strokes: Sequence[float] = ()  # faint, one for each single row of the table
+    joints: Sequence[tuple[float, int, int]] = ()  # of a waterfall: a value, and from where to where down the row
     is_total: bool = False
 
 
@@ -60,7 +61,6 @@ class Counts(NamedTuple):
 
     x: np.ndarray
     heights: np.ndarray  # from 0 to 1
-    text: str
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tablewood.report.charts.kinds import Figure, Key, Plane, Row, Rows, Series
 from tablewood.report.figures.means import Means
 from tablewood.report.words import Units, name
 
-MOST_DOTS = 1_200
+MOST_DOTS = 1_500
 MISS_SHARES = {"Half of the rows": 0.5, "8 rows in 10": 0.8, "9 rows in 10": 0.9, "99 rows in 100": 0.99}
 
 
@@ -26,15 +26,15 @@ def fit_figure(rows: Scored, means: Means, target: str, units: Units, in_logs: b
     y = Axis.over(f"actual {name(target)}{scale}", values, in_logs=in_logs)
     ends = np.array([x.low, x.high])
     lines = [Series(ends, ends, "guide"), Series(means.predicted, means.actual, "second")]
-    keys = [Key("a row", "first", "dot"), Key("average", "second"), Key("perfect", "guide")]
+    keys = [Key("a row", "first", "dot"), Key(means.kind, "second"), Key("perfect", "guide")]
 
     which = "the held-out rows" if len(some) == len(rows.truth) else f"{len(some):,} held-out rows drawn at random"
     caption = f"Each dot is one of {which}; above the diagonal, the model predicted too little."
-    bands = [("lowest", 0), ("highest", -1)] if len(means.rows) > 1 else []
-    for which, at in bands:
+    if len(means.rows) > 1:
         caption += (
-            f" The {which} {means.rows[at]:,} predictions average {units(means.predicted[at])}, against an actual "
-            f"{units(means.actual[at])}."
+            f" For the {means.rows[-1]:,} rows that it rates highest, it gives {units(means.predicted[-1])} against an "
+            f"actual {units(means.actual[-1])}; for the lowest {means.rows[0]:,}, {units(means.predicted[0])} against "
+            f"{units(means.actual[0])}."
         )
     chart = Plane(x, y, means.in_words(units), lines, cloud=Series(predicted, truth), keys=keys)
     return Figure("Predicted against actual", caption, chart)

@@ -12,6 +12,7 @@ from tablewood.report.words import name, percent
 _MOST_IN_MATRIX = 10
 _HARDEST = 8
 _ENOUGH_ROWS = 20  # for a band's rate to be worth quoting
+_SLIGHT = 0.02  # a lean in probability that is not worth a word
 _UNIT = np.array([0.0, 1.0])
 
 
@@ -36,8 +37,8 @@ def _confusion_in_words(counts: np.ndarray, labels: list[str]) -> str:
         return right
     actual, predicted = np.unravel_index(wrong.argmax(), wrong.shape)
     return (
-        f"{right} The commonest mistake is to predict {labels[predicted]} where the truth is {labels[actual]}: "
-        f"{wrong[actual, predicted]:,} of those {count(int(counts[actual].sum()), 'row')}."
+        f"{right} The commonest mistake is to predict {labels[predicted]} where the truth is {labels[actual]} "
+        f"({wrong[actual, predicted]:,} of {count(int(counts[actual].sum()), 'such row')})."
     )
 
 
@@ -47,13 +48,13 @@ def _hardest_figure(counts: np.ndarray, labels: list[str]) -> Figure:
     order = [code for code in np.lexsort((-sizes, -rates)) if sizes[code]][:_HARDEST]
     rows = []
     for code in order:
-        taken = f"; most often taken for {labels[wrong[code].argmax()]}" if wrong[code].any() else ""
+        taken = f", often taken for {labels[wrong[code].argmax()]}" if wrong[code].any() else ""
         note = f"{wrong[code].sum():,} of {sizes[code]:,}{taken}"
         rows.append(Row(labels[code], percent(rates[code]), note, (0, rates[code])))
     overall = wrong.sum() / sizes.sum()
     caption = f"The model misses {percent(rates[order[0]])} of the rows of class {labels[order[0]]}, against "
     caption = f"{caption}{percent(overall)} of all rows." if wrong.any() else "The model misses no held-out row."
-    caption += f" The {len(order)} hardest of {len(labels):,} classes." if len(order) < len(labels) else ""
+    caption += f" The {len(order)} hardest of {len(labels):,} classes are shown." if len(order) < len(labels) else ""
     keys = [Key("share of the class that is missed", "first", "bar"), Key("all classes", "guide")]
     return Figure("The hardest classes", caption, Rows(Axis.from_zero(rates), rows, keys, overall))
 
@@ -95,8 +96,10 @@ def _calibration_figure(evaluation: Evaluation, labels: list[str]) -> Figure:
     gaps = np.abs(said - happened)
     caption = "There are too few held-out rows to tell whether the probabilities can be taken at their word."
     if full.any():
+        gap, lean = np.average(gaps, weights=rows), np.average(said - happened, weights=rows)
+        side = f", and mostly too {'high' if lean > 0 else 'low'}" if abs(lean) > max(gap / 2, _SLIGHT) else ""
         caption = (
-            f"The stated chances are {100 * np.average(gaps, weights=rows):.1f} points from what happened, on average. "
+            f"On average, the stated chances are {100 * gap:.1f} points from what happened{side}. "
             f"At the widest gap, {words[int(np.where(full, gaps, -1).argmax())]}."
         )
     lines = [Series(_UNIT, _UNIT, "guide"), bands[0]]

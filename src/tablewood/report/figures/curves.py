@@ -12,7 +12,7 @@ from tablewood.report.charts.axis import NARROW, Axis
 from tablewood.report.charts.kinds import TONES, Counts, Key, Plane, Row, Rows, Series
 from tablewood.report.words import Units
 
-MOST_LEVELS = 10
+MOST_LEVELS = 8
 _MOST_IN_OWN_ORDER = 4  # more levels are sorted by their prediction
 _FEW_POINTS = 12
 _STUB = 0.02  # half the length of a single row's line at a point that stands apart
@@ -51,8 +51,8 @@ class Curves:
             dots.append(Series(x[marked], curve[marked], tone))
         # The bar of a point that stands apart is cut off, so that it does not dwarf the others.
         most = max(int(counts[~apart].max()), 1)
-        strip = Counts(x, np.minimum(counts / most, 1), f"{most:,}")
-        keys = [*self._keys("line"), Key("rows at each value", "muted", "bar")]
+        strip = Counts(x, np.minimum(counts / most, 1))
+        keys = [*self._keys("line"), Key(f"rows near each value, up to {most:,}", "muted", "bar")]
         return Plane(Axis.along(ruler), self._axis(0), self._in_words(), lines, dots, None, strip, keys)
 
     def _down_levels(self) -> Rows:
@@ -80,7 +80,8 @@ class Curves:
     def _keys(self, mark: str) -> list[Key]:
         pairs = zip(self.names, TONES, strict=False)
         keys = [Key(name, tone, "dot" if mark == "dot" else "line") for name, tone in pairs]
-        return [*keys, Key("single rows", "faint")] if len(self.faint) else keys
+        whose = f" for {self.names[0]}" if len(self.names) > 1 else ""
+        return [*keys, Key(f"single rows{whose}", "faint")] if len(self.faint) else keys
 
     def _in_words(self) -> str:
         labels, parts = self.points.ruler().labels, []

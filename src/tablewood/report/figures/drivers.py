@@ -30,7 +30,8 @@ def drivers_figure(importance: Importance) -> Figure:
         )
         for place, (label, value, error) in enumerate(zip(labels, values.tolist(), errors.tolist(), strict=True))
     ]
-    keys = [Key(importance.measure, "first", "bar"), Key("one standard error each way", "whisker")]
+    measure = importance.measure.partition(" from ")[0]  # the score of a sample would only rival the reported one
+    keys = [Key(measure, "first", "bar"), Key("one standard error each way", "whisker")]
     keys += [Key("could be chance", "muted", "bar")] if len(clear) < len(rows) else []
     chart = Rows(Axis.from_zero([values - errors, values + errors]), rows, keys)
     return Figure("How much worse the model does with one column shuffled", _caption(importance, clear), chart)
@@ -39,13 +40,17 @@ def drivers_figure(importance: Importance) -> Figure:
 def _caption(importance: Importance, clear: tuple[str, ...]) -> str:
     rows, columns, values = count(importance.rows, "held-out row"), len(importance.columns), importance.values
     if not clear:
-        return f"On {rows}, no column matters more than chance could explain."
+        return (
+            f"On {rows}, no single column matters more than chance could explain: the columns may stand in for each "
+            "other, or the rows are too few."
+        )
     lead = f"{name(clear[0])} matters most" if columns > 1 else f"{name(clear[0])} is the model's only column"
     if len(clear) > 1:
         ratio = values[0] / values[1]
         lead += f", {ratio:,.1f} times as much as " if ratio >= 1.5 else ", followed by "
         lead += listed([name(column) for column in clear[1 : 2 if ratio >= 1.5 else 3]])
-    counted = f"{len(clear):,} of the model's {columns:,} columns clearly {'matter' if len(clear) > 1 else 'matters'}"
+    some = "all" if len(clear) == columns else f"{len(clear):,}"
+    counted = f"{some} of the model's {columns:,} columns clearly {'matter' if len(clear) > 1 else 'matters'}"
     shown = f"; the first {_MOST_BARS} are shown" if columns > _MOST_BARS else ""
     return f"{lead}. Measured on {rows}" + (f", where {counted}{shown}." if columns > 1 else ".")
 

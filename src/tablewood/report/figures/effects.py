@@ -5,6 +5,7 @@ import numpy as np
 from tablewood.explain.dependence.curve import Dependence
 from tablewood.explain.dependence.labels import Points, Quantity
 from tablewood.explain.dependence.surface import Surface
+from tablewood.explain.wording import count
 from tablewood.report.charts.kinds import TONES, Figure
 from tablewood.report.figures.curves import Curves
 from tablewood.report.words import Units, name
@@ -24,11 +25,8 @@ def effect_figure(dependence: Dependence, units: Units, in_logs: bool) -> Figure
         names = [name(f"{quantity.target} = {quantity.classes[code]}") for code in moved]
         quantity = _of_class(quantity, moved[0])
     lines = lines[np.unique(np.linspace(0, len(lines) - 1, _SINGLE_ROWS).astype(int))]
-    # Rows differ far more than one column moves them, so each line is brought to the level of the average.
-    if in_logs and lines.min() > 0:
-        lines = lines / lines.mean(axis=1, keepdims=True) * bold[0].mean()
-    else:
-        lines = lines - lines.mean(axis=1, keepdims=True) + bold[0].mean()
+    if not units.are_shares:
+        lines = _levelled(lines, float(average.mean()), in_logs)
     curves = Curves(dependence.points, names, bold, lines, title, units)
     return Figure(name(dependence.column), _effect_in_words(curves, quantity), curves.chart())
 
@@ -67,6 +65,12 @@ def interaction_figure(surface: Surface, units: Units, in_logs: bool) -> Figure 
     return Figure(title, caption, curves.chart())
 
 
+def _levelled(lines: np.ndarray, level: float, in_logs: bool) -> np.ndarray:
+    """Rows' amounts differ far more than one column moves them, so each line is brought to the average's level."""
+    own = lines.mean(axis=1, keepdims=True)
+    return lines / own * level if in_logs and lines.min() > 0 else lines - own + level
+
+
 def _effect_in_words(curves: Curves, quantity: Quantity) -> str:
     ruler, curve, units, column = curves.points.ruler(), curves.bold[0], curves.units, name(curves.points.values.name)
     labels = [name(label) for label in ruler.labels]
@@ -86,9 +90,12 @@ def _effect_in_words(curves: Curves, quantity: Quantity) -> str:
             f"{labels[low]} ({units(curve[low])})."
         )
     for place in np.flatnonzero(ruler.apart & ruler.is_scale):
-        words += f" Where {column} is {labels[place]} ({curves.points.counts[place]:,} rows), {units(curve[place])}."
+        rows = count(int(curves.points.counts[place]), "row")
+        words += f" Where {column} is {labels[place]} ({rows}), it is {units(curve[place])}."
     levels = len(labels) + curves.points.left_out
-    return words + (f" The {len(places)} commonest of {levels:,} values." if len(curves.shown) < levels else "")
+    return words + (
+        f" The {len(places)} commonest of its {levels:,} values are shown." if len(curves.shown) < levels else ""
+    )
 
 
 def _most_moved(average: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """One row's prediction, as the steps that lead to it from the average."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,38 +17,63 @@ _MOST_STEPS = 6
 
 class Example(NamedTuple):
     title: str
+    reason: str  # why this row was chosen
     position: int  # in the user's table, from 0
     truth: Any  # an amount, or a label
     contributions: Contributions  # of this row alone
 
 
-def example_figure(example: Example, units: Units) -> Figure:
+def example_figure(example: Example, units: Units, unquoted: Collection[str]) -> Figure:
+    """The row's values in the columns of `unquoted` stay off the page."""
     result = example.contributions
     code = _explained_class(result)
     effects = result.values[0] if code is None else result.values[0, :, code]
     order = np.argsort(-np.abs(effects), kind="stable")[: np.count_nonzero(effects)]
     shown = order[: _MOST_STEPS + (len(order) == _MOST_STEPS + 1)]
     totals = _running_totals(result, shown, code).tolist()
+    labels = [_condition(result.columns[at], result.data[0, int(at)], unquoted) for at in shown]
+    labels += [count(len(order) - len(shown), "other column")] if len(order) > len(shown) else []
 
-    cells = result.data.row(0)
-    labels = [(name(result.columns[at]), value(cells[at])) for at in shown]
-    labels += [(count(len(order) - len(shown), "other column"), "")] if len(order) > len(shown) else []
-    rows = [Row("Starting point", units(totals[0]), dots=[(totals[0], "guide")], is_total=True)]
-    for (label, note), start, end in zip(labels, totals, totals[1:], strict=False):
-        rows.append(Row(label, units.change(end - start), note, (start, end), "first" if end >= start else "second"))
-    predicted = "Predicted" if code is None or result.classes is None else f"Chance of {name(result.classes[code])}"
-    rows.append(Row(predicted, units(totals[-1]), dots=[(totals[-1], "guide")], is_total=True))
+    rows = [
+        Row(
+            "Starting point",
+            units(totals[0]),
+            dots=[(totals[0], "guide")],
+            joints=[(totals[0], 50, 100)],
+            is_total=True,
+        )
+    ]
+    for label, start, end in zip(labels, totals, totals[1:], strict=False):
+        joints = [(start, 0, 50), (end, 50, 100)]
+        rows.append(
+            Row(
+                label, units.change(end - start), "", (start, end), "first" if end >= start else "second", joints=joints
+            )
+        )
+    predicted = "Predicted" if code is None else "Predicted chance"
+    rows.append(
+        Row(predicted, units(totals[-1]), dots=[(totals[-1], "guide")], joints=[(totals[-1], 0, 50)], is_total=True)
+    )
     if code is None:
         rows.append(Row("Actual", units(example.truth), dots=[(example.truth, "third")], is_total=True))
 
-    caption = f"Row {example.position + 1:,}: {_outcome(example, code, units)}"
+    caption = f"Row {example.position + 1:,}, {example.reason}. {_outcome(example, code, units)}"
     if len(shown):
         largest = int(np.abs(np.diff(totals[: len(shown) + 1])).argmax())
-        verb = "raised" if totals[largest + 1] > totals[largest] else "lowered"
-        what = "prediction" if code is None else "chance"
-        caption += f" The largest step is {' = '.join(labels[largest])}, which {verb} the {what}."
+        caption += f" The largest step is {rows[largest + 1].text}, for {labels[largest]}."
     axis = Axis.over("", [*totals, *([example.truth] if code is None else [0, 1])])
     return Figure(example.title, caption, Rows(Axis("", axis.low, axis.high), rows))
+
+
+def _condition(column: str, cell: Any, unquoted: Collection[str]) -> str:
+    if cell is None:
+        return f"{name(column)} missing"
+    return name(column) if column in unquoted else f"{name(column)} = {value(cell)}"
+
+
+def _event(result: Contributions, code: int) -> str:
+    assert result.classes is not None
+    return f"{name(result.target)} = {name(result.classes[code])}"
 
 
 def _explained_class(result: Contributions) -> int | None:
@@ -67,9 +93,12 @@ def _running_totals(result: Contributions, shown: np.ndarray, code: int | None) 
 def _outcome(example: Example, code: int | None, units: Units) -> str:
     result, target = example.contributions, name(example.contributions.target)
     if code is None or result.classes is None:
-        return f"{target} was {units(example.truth)}, and the model predicted {units(result.prediction[0])}."
-    chances, truth = dict(zip(result.classes.tolist(), result.prediction[0], strict=True)), name(example.truth)
-    given = f"the model gave that a chance of {percent(chances.get(example.truth, 0))}"
-    if result.classes[code] != example.truth:
-        given += f", and {name(result.classes[code])} a chance of {percent(result.prediction[0, code])}"
-    return f"{target} was {truth}; {given}."
+        return f"The model predicted {units(result.prediction[0])}, and {target} was {units(example.truth)}."
+    chances = dict(zip(result.classes.tolist(), result.prediction[0].tolist(), strict=True))
+    words = f"The model gave {_event(result, code)} a chance of {percent(result.prediction[0, code])}"
+    is_unsaid = len(chances) > 2 and result.classes[code] != example.truth
+    return (
+        f"{words}; it was {name(example.truth)}"
+        + f", to which it gave {percent(chances[example.truth])}" * is_unsaid
+        + "."
+    )

@@ -15,6 +15,7 @@ class Means(NamedTuple):
     actual: np.ndarray
     predicted: np.ndarray
     rows: np.ndarray
+    kind: str  # "average", or "geometric mean"
 
     def in_words(self, units: Units) -> str:
         pairs = zip(self.predicted, self.actual, strict=True)
@@ -30,8 +31,9 @@ def time_figure(means: Means, time: str, quantity: str, units: Units) -> Figure:
     worst, above = int(np.abs(gaps).argmax()), int((gaps > 0).sum())
     side, periods = ("above", above) if 2 * above >= len(gaps) else ("below", int((gaps < 0).sum()))
     caption = (
-        f"The {quantity}, in {len(gaps)} periods of the held-out rows. The prediction is {side} the actual figure "
-        f"in {periods} of them. The widest gap is around {value(means.middles[worst])}: "
-        f"{units(means.predicted[worst])} predicted, against {units(means.actual[worst])}."
+        f"The held-out rows, in {len(gaps)} periods. The prediction is {side} the actual figure in "
+        f"{'all' if periods == len(gaps) else periods} of them. The widest gap is around "
+        f"{value(means.middles[worst])}: {units(means.predicted[worst])} predicted, against "
+        f"{units(means.actual[worst])}."
     )
     return Figure("Over time", caption, Plane(Axis.along(ruler), y, means.in_words(units), lines, lines, keys=keys))

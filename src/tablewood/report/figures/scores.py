@@ -37,17 +37,17 @@ def models_figure(
     """`ends` bound the score of the chosen model."""
     interval = ends if np.isfinite(ends).all() else None
     rows = [
-        Row(model, figure(score), "reported", _bar(score), "first", interval, is_total=True)
+        Row(model, figure(score), "", _bar(score), "first", interval, is_total=True)
         if model == chosen
         else Row(model, figure(score), bar=_bar(score), tone="muted")
         for model, score in scores.items()
     ]
     others = [f"{figure(score)} for the {model}" for model, score in scores.items() if model != chosen]
+    within = f" ({level:.0%} interval {figure(ends[0])} to {figure(ends[1])})" if interval else ""
     caption = (
-        f"On held-out rows, the {chosen} has {direction(metric)} {figure(scores[chosen])}, against {listed(others)}."
+        f"On held-out rows, by {direction(metric)}, the {chosen} scores {figure(scores[chosen])}{within}, against "
+        f"{listed(others)}."
     )
-    if interval:
-        caption += f" Its {level:.0%} interval is {figure(ends[0])} to {figure(ends[1])}."
     if np.isnan(scores[chosen]):
         caption = f"The metric {metric} is undefined on the held-out rows, which all have the same target."
     keys = [Key(f"{level:.0%} interval", "whisker")] if interval else []
@@ -93,11 +93,12 @@ def drift_figure(drift: Drift, new: str, dropped: frozenset[str]) -> Figure:
     shown = f" The first {len(rows)} of {len(frame):,} are shown." if len(rows) < len(frame) else ""
     caption = (
         f"A forest tells {new} from the others with an AUC of {drift.auc:.2f}, where 0.5 is chance and 1 is always. "
-        f"Without {'these columns' if len(frame) > 1 else 'this column'}, it is {drift.auc_without:.2f}.{shown}"
+        f"Without {'these columns' if len(frame) > 1 else 'this column'}, it is {drift.auc_without:.2f}. "
+        f"A bar shows the AUC of its column alone.{shown}"
     )
     keys = {"second": Key("only tracks time", "second", "bar"), "first": Key("has changed", "first", "bar")}
     used = [key for tone, key in keys.items() if any(row.tone == tone for row in rows)]
-    return Figure("How well each column alone gives the new rows away", caption, Rows(Axis("", _CHANCE, 1), rows, used))
+    return Figure("What tells new rows from old", caption, Rows(Axis("", _CHANCE, 1), rows, used))
 
 
 def _bar(score: float) -> tuple[float, float] | None:

@@ -1,8 +1,9 @@
 """Gathering everything that a study's report holds."""
 
+import math
 from dataclasses import replace
 
-from tablewood.explain.wording import count
+from tablewood.explain.wording import count, figure
 from tablewood.report.charts.kinds import Figure
 from tablewood.report.contents import Contents
 from tablewood.report.figures.scores import drift_figure, headline_figure, models_figure, segments_figure
@@ -31,11 +32,12 @@ def gather_contents(study: Study) -> Contents:
     return Contents(
         overview=overview,
         headline=headline_figure(study.metric, score.value, score.baseline, study.has_signal),
-        checked=f"On rows that the model had not learned from: {study.split}.",
+        checked=_checked(study),
         models=models_figure(study.metric, scores, score.model, (score.low, score.high), score.level),
         explanations=explanations,
         why_unexplained=_why_unexplained(study),
-        failures=[*([segments_figure(study.segments)] if has_segments else []), *failure_figures(study, units)],
+        segments=segments_figure(study.segments) if has_segments else None,
+        failures=failure_figures(study, units),
         failure_notes=_failure_notes(study, has_segments),
         drift=drift,
         drift_notes=drift_notes,
@@ -45,6 +47,14 @@ def gather_contents(study: Study) -> Contents:
         recipe=recipe_of(study),
         seconds=study.seconds,
     )
+
+
+def _checked(study: Study) -> list[str]:
+    sentences, score = [f"On rows that the model had not learned from: {study.split}."], study.score
+    if math.isfinite(score.low + score.high):
+        ends = f"{figure(score.low)} to {figure(score.high)}"
+        sentences.append(f"The {score.level:.0%} interval of its {study.metric} is {ends}.")
+    return sentences
 
 
 def _why_unexplained(study: Study) -> str:

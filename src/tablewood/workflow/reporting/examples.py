@@ -4,6 +4,7 @@ import numpy as np
 
 from tablewood.explain.contributions import contributions
 from tablewood.explain.spread import confidence
+from tablewood.explain.wording import count
 from tablewood.report.figures.examples import Example
 from tablewood.workflow.reporting.questions import Questions
 from tablewood.workflow.study import Study
@@ -17,21 +18,23 @@ def explained_rows(study: Study, questions: Questions) -> list[Example]:
     if predicted.ndim == 1:
         in_logs = study.metric == "rmsle"
         misses = np.abs(np.log1p(predicted) - np.log1p(truth) if in_logs else predicted - truth)
-        sure, is_wrong = _least_spread(questions, in_logs), True
+        sure, why_sure = _least_spread(questions, in_logs), "on which the trees agree best"
+        worst = "A bad miss", f"the worst miss{' by ratio' * in_logs} among {count(len(rows), 'row')}"
     else:
-        misses = -predicted[np.arange(len(rows)), truth]
+        misses, why_sure = -predicted[np.arange(len(rows)), truth], "which is given the highest chance"
         sure = int((predicted[:, 1] if predicted.shape[1] == 2 else predicted.max(axis=1)).argmax())
         is_wrong = predicted[misses.argmax()].argmax() != truth[misses.argmax()]
+        worst = "A bad miss" if is_wrong else "The closest call", f"the worst of {count(len(rows), 'row')}"
     # Of very few rows, one may be chosen twice; it is shown once.
-    titles = {int(np.argsort(misses, kind="stable")[(len(rows) - 1) // 2]): "A typical row"}
-    titles.setdefault(sure, "A sure one")
-    titles.setdefault(int(misses.argmax()), "A bad miss" if is_wrong else "The closest call")
+    middle = int(np.argsort(misses, kind="stable")[(len(rows) - 1) // 2])
+    chosen = {middle: ("A typical row", "whose error is the median")}
+    chosen.setdefault(sure, ("A sure one", why_sure))
+    chosen.setdefault(int(misses.argmax()), worst)
 
-    table = questions.table.take(list(titles))
-    result = contributions(questions.subject, table, background=questions.table)
+    result = contributions(questions.subject, questions.table.take(list(chosen)), background=questions.table)
     return [
-        Example(title, int(held.positions[rows[row]]), questions.targets[[row]].tolist()[0], result.row(index))
-        for index, (row, title) in enumerate(titles.items())
+        Example(title, reason, int(held.positions[rows[row]]), questions.targets[[row]].tolist()[0], result.row(index))
+        for index, (row, (title, reason)) in enumerate(chosen.items())
     ]
 
 

@@ -1,6 +1,7 @@
 """The model's answers, as the figures of the report's middle."""
 
 from tablewood.notices import quietly
+from tablewood.report.charts.kinds import Figure
 from tablewood.report.contents import Explanations
 from tablewood.report.figures.drivers import clear_columns, drivers_figure
 from tablewood.report.figures.effects import effect_figure, interaction_figure
@@ -10,30 +11,57 @@ from tablewood.workflow.reporting.examples import explained_rows
 from tablewood.workflow.reporting.questions import Questions
 from tablewood.workflow.study import Study
 
-_CURVES, _MOST_DERIVED = 4, 1
+_CURVES = 4
 _FEWEST_ROWS = 2  # that can be shuffled
+_TEXT_KINDS = ("text", "category")
 
 
 def explain_model(study: Study, units: Units) -> Explanations | None:
     """None where there is nothing to explain: a model with no signal has only fitted noise."""
     if not study.has_signal or len((questions := Questions.about(study)).rows) < _FEWEST_ROWS:
         return None
+    unquoted, in_logs = identifying_columns(study), questions.subject.scale == "log1p"
     with quietly():  # a level that only held-out rows have is no news: the final model knows it
         importance = questions.importance()
-        clear = clear_columns(importance)
-        # Few rows leave no column clear of chance, though the model as a whole is.
-        main = clear or importance.columns[:1]
-        columns = [*main[:_CURVES], *questions.derived_columns()[:_MOST_DERIVED]]
-        curves = [questions.dependence(column) for column in columns]
-        surface = questions.strongest_pair(main)
+        # Few rows leave few columns clear of chance, so one standard error is enough to earn a curve.
+        ranked = zip(importance.columns, importance.values > importance.errors, strict=True)
+        main = [column for column, matters in ranked if matters] or list(importance.columns[:1])
+        drawn, derived = [column for column in main if column not in unquoted], list(questions.formulas())[:1]
+        curves = [questions.dependence(column) for column in [*drawn[: _CURVES - len(derived)], *derived]]
+        interaction = _interaction(study, questions, drawn, units, in_logs)
         examples = explained_rows(study, questions)
-    first, in_logs = examples[0].contributions, questions.subject.scale == "log1p"
+    explained, final = set(importance.columns), set(study.kept_columns)
     return Explanations(
-        main_columns=clear,
+        main_columns=clear_columns(importance),
         drivers=drivers_figure(importance),
+        only_here=[column for column in importance.columns if column not in final],
+        only_final=[column for column in study.kept_columns if column not in explained],
         effects=[effect_figure(curve, units, in_logs) for curve in curves],
-        interaction=None if surface is None else interaction_figure(surface, units, in_logs),
-        examples=[example_figure(example, units) for example in examples],
-        scale=first.scale,
-        approximation=first.approximation,
+        interaction=interaction,
+        unquoted=[column for column in main[:_CURVES] if column in unquoted],
+        examples=[example_figure(example, units, unquoted) for example in examples],
+        table="validation table" if "valid" in study.settings else "table",
+        scale=examples[0].contributions.scale,
+        approximation=examples[0].contributions.approximation,
     )
+
+
+def identifying_columns(study: Study) -> set[str]:
+    """Text in which most rows have a value of their own, such as names. A chart of it would only give people away."""
+    return {
+        one.name
+        for one in study.column_roles
+        if one.kind in _TEXT_KINDS and 2 * (one.distinct or 0) > study.rows * (1 - (one.missing or 0))
+    }
+
+
+def _interaction(study: Study, questions: Questions, columns: list[str], units: Units, in_logs: bool) -> Figure | None:
+    """The study's own pair, if it found one. Two columns that a derived one joins have their curve already."""
+    joined = list(questions.formulas().values())
+
+    def usable(pairs: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+        return [pair for pair in pairs if set(pair) <= set(columns) and set(pair) not in joined]
+
+    noted = [one.columns for one in study.findings if one.kind == "interaction"]
+    pairs = usable(noted) or usable(questions.interacting(columns))
+    return interaction_figure(questions.surface(pairs[0]), units, in_logs) if pairs else None

@@ -1,7 +1,7 @@
 """A study's own records, as the text and tables of a report."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from tablewood.explain.wording import cell, count, direction, figure
 from tablewood.report.contents import Overview
@@ -9,6 +9,9 @@ from tablewood.report.tables import Table
 from tablewood.report.words import name, percent
 from tablewood.workflow.records import ColumnRole
 from tablewood.workflow.study import Study
+
+_IN_USE = ("target", "used", "derived")
+_MOST_COLUMNS = 200
 
 
 def overview_of(study: Study) -> Overview:
@@ -18,23 +21,21 @@ def overview_of(study: Study) -> Overview:
         facts=[study.source, *facts] if study.source else facts,
         verdict=study.verdict,
         findings=study.findings,
+        used_columns=frozenset(one.name for one in study.column_roles if one.role in _IN_USE),
         validation=_validation(study),
         scores=_scores(study),
         decisions=_decisions(study),
     )
 
 
-def columns_table(roles: Iterable[ColumnRole]) -> Table:
-    rows = [
-        [
-            name(one.name),
-            one.kind,
-            "-" if one.missing is None else percent(one.missing),
-            cell(one.distinct, is_count=True),
-            one.role,
-        ]
-        for one in roles
-    ]
+def columns_table(roles: Sequence[ColumnRole]) -> Table:
+    """Of a very wide table, the columns that matter to the model."""
+    if len(roles) > _MOST_COLUMNS:
+        roles = sorted(roles, key=lambda one: (one.role != "target", one.role not in _IN_USE))[:_MOST_COLUMNS]
+    rows = []
+    for one in roles:
+        gaps = "-" if one.missing is None else percent(one.missing)
+        rows.append([name(one.name), one.kind, gaps, cell(one.distinct, is_count=True), one.role])
     return Table(["Column", "Kind", "Gaps", "Values", "Role"], rows, ["Gaps", "Values"])
 
 

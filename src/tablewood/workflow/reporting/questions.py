@@ -3,6 +3,7 @@
 Samples are sized from the model, and never by the clock, so that one study always gives one page.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,8 @@ _SHUFFLING_TIME = 400_000  # microseconds of one core, as the three costs below
 _PER_TREE, _PER_OUTPUT, _PER_NET = 0.03, 0.1, 5.0  # for one row: of a tree; of a column's output; of asking a net
 _FEWEST_SHUFFLED, _MOST_SHUFFLES = 300, 5
 _CURVE_ROWS, _CURVE_POINTS = 300, 24
-_PAIRED_COLUMNS, _PAIRING_ROWS, _PAIRING_POINTS = 6, 60, 6
+_PAIRED_COLUMNS, _PAIRED_IF_DEAR, _DEAR_ROW = 10, 6, 100  # the last in microseconds
+_PAIRING_ROWS, _PAIRING_POINTS = 40, 5
 _SURFACE_ROWS, _SURFACE_POINTS = 150, 10
 _LEAST_SHARE = 0.01  # of a pair's effect, for it to be called an interaction
 
@@ -56,21 +58,27 @@ class Questions:
         table, weights = self.table.take(rows), None if self.weights is None else self.weights[rows]
         return importance(self.subject, table, targets, metric=metric, repeats=repeats, sample_weight=weights)
 
-    def derived_columns(self) -> list[str]:
-        return list(derived_columns(self.subject))
+    def formulas(self) -> dict[str, set[str]]:
+        """The columns that each derived one is made of."""
+        features = self.subject.column_features
+        return {
+            name: {column for column, own in features.items() if feature in own}
+            for name, feature in derived_columns(self.subject).items()
+        }
 
     def dependence(self, column: str) -> Any:
         return dependence(self.subject, self.table, column, points=_CURVE_POINTS, sample=_CURVE_ROWS)
 
-    def strongest_pair(self, columns: tuple[str, ...]) -> Any:
-        """The surface of the strongest interaction among the first of `columns`, or None."""
+    def interacting(self, columns: Sequence[str]) -> list[tuple[str, ...]]:
+        """Pairs among the first of `columns`, the strongest first."""
         if len(columns) < 2:
-            return None
-        some = list(columns[:_PAIRED_COLUMNS])
-        found = interactions(self.subject, self.table, some, pairs=1, points=_PAIRING_POINTS, sample=_PAIRING_ROWS)
-        if found.share[0] < _LEAST_SHARE:
-            return None
-        return dependence(self.subject, self.table, found.pairs[0], points=_SURFACE_POINTS, sample=_SURFACE_ROWS)
+            return []
+        some = list(columns[: _PAIRED_IF_DEAR if self._cost_of_a_row() > _DEAR_ROW else _PAIRED_COLUMNS])
+        found = interactions(self.subject, self.table, some, points=_PAIRING_POINTS, sample=_PAIRING_ROWS)
+        return [pair for pair, share in zip(found.pairs, found.share, strict=True) if share >= _LEAST_SHARE]
+
+    def surface(self, pair: tuple[str, ...]) -> Any:
+        return dependence(self.subject, self.table, pair, points=_SURFACE_POINTS, sample=_SURFACE_ROWS)
 
     def _cost_of_a_row(self) -> float:
         columns, classes = len(self.subject.column_features), self.subject.classes
