@@ -17,6 +17,7 @@ _LEVEL_ROWS = 5  # rarer levels share one embedding
 _MOST_LEVELS, _ALL_LEVELS = 5_000, 40_000  # embeddings for one feature, and for all
 _RAMPS, _ALL_RAMPS = 8, 512  # for one number, and for all
 _RAMP_RISE = 0.4
+_NO_RAMPS = ("code", "count", *TARGET_MEANS, "day", "week", "day_of_year")  # the last would only memorise dates
 _LEAST_RAMP = 1e-6
 _MAY_BE_CODES = ("value", "hour")
 _JAGGED_VALUES = 16  # fewer are told apart well enough by their ramps
@@ -29,7 +30,7 @@ def choose_inputs(rows: Rows, schema: Schema | None, n_classes: int) -> Inputs:
     matrix, found = rows.matrix, defaultdict[str, list[Any]](list)
     parts = ["value"] * matrix.shape[1] if schema is None else [feature.part for feature in schema.features]
     columns = range(len(parts)) if schema is None else [feature.column for feature in schema.features]
-    is_plain = [part not in ("code", "count", *TARGET_MEANS) for part in parts]
+    is_plain = [part not in _NO_RAMPS for part in parts]
     n_ramps = min(_RAMPS, _ALL_RAMPS // max(sum(is_plain), 1))
     least = min(_LEVEL_ROWS, 2 + len(matrix) // 200)
     flagged, levels = set(), {}

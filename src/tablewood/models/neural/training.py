@@ -10,14 +10,12 @@ import numpy as np
 from tablewood.errors import DivergenceError
 from tablewood.models.job import Fold, Job, Rows
 from tablewood.models.neural.choosing import choose_inputs
-from tablewood.models.neural.cycle import Cycle
+from tablewood.models.neural.cycle import Cycle, is_as_good
 from tablewood.models.neural.nets import Nets, Output
 from tablewood.models.neural.recipe import Recipe
 from tablewood.models.neural.team import Examples, Team, Weights, training_mode
 from tablewood.table.schema import Schema
 
-_AS_GOOD = 0.01  # a later epoch is kept while its loss is this near the best: a mean of nets bears more training
-_AS_GOOD_OVER_TIME = 0.2  # the loss on later rows is mostly drift, which says little about overfitting
 _DIVERGED = 10.0  # times the loss of a constant
 _MEMORY = 0.2  # the share of the steps so far that the average of the weights spans
 _RATES = np.geomspace(1e-5, 10, 121)
@@ -37,7 +35,7 @@ def train(job: Job, recipe: Recipe, seed: int, threads: int) -> Trained:
         if job.past is None:
             recipe = recipe._replace(nets=max(recipe.nets, len(job.splits)))
             run = _Run(job.rows, job.schema, job.n_classes, recipe, seed, [split.valid for split in job.splits])
-            return run.validate([run.examples.take(run.team.tensor(split.valid)) for split in job.splits], _AS_GOOD)
+            return run.validate([run.examples.take(run.team.tensor(split.valid)) for split in job.splits])
         trial, cycle = _try_on_past(job.past, job.n_classes, recipe, seed)
         run = _Run(job.rows, job.schema, job.n_classes, recipe, seed)
         for epoch in range(trial.epochs):
@@ -65,7 +63,7 @@ def try_rates(rows: Rows, schema: Schema | None, n_classes: int, recipe: Recipe,
 
 def _try_on_past(past: Fold, n_classes: int, recipe: Recipe, seed: int) -> tuple[Trained, Cycle]:
     run = _Run(past.train, past.schema, n_classes, recipe._replace(nets=math.ceil(recipe.nets / 2)), seed)
-    return run.validate([run.team.examples(past.valid)], _AS_GOOD_OVER_TIME), run.cycle
+    return run.validate([run.team.examples(past.valid)], over_time=True), run.cycle
 
 
 class _Run:
@@ -88,20 +86,29 @@ class _Run:
         for index, valid in enumerate(held):
             self.shares[index :: len(held), self.team.tensor(valid)] = 0
 
-    def validate(self, held: Sequence[Examples], as_good: float) -> Trained:
-        training, judged = [], []
-        for epoch in count():
-            training.append(self.learn(self.cycle, epoch))
+    def validate(self, held: Sequence[Examples], over_time: bool = False) -> Trained:
+        """The latest epoch that is as good as any is kept, since a mean of nets bears more training than one does."""
+
+        def look() -> tuple[float, float, np.ndarray]:
             loss, outputs = self.judge(self.team.average, held)
             self._require(math.isfinite(loss))
-            judged.append(loss)
-            if loss <= min(judged) * (1 + as_good):
-                kept, epochs, held_out = self.team.average.copy(), epoch + 1, outputs
+            if not over_time or self.team.n_classes:
+                return loss, loss, outputs
+            # A shift in the later rows' level says nothing of overfitting, and the last fit will have seen it.
+            errors = outputs[:, 0].astype(np.float64) - held[0].targets.cpu().numpy()
+            weights = held[0].weights.cpu().numpy()
+            return loss, np.average((errors - np.average(errors, weights=weights)) ** 2, weights=weights), outputs
+
+        losses, judged = [], [look()[1]]
+        while len(losses) < self.cycle.end:
+            training = self.learn(self.cycle, len(losses))
+            loss, verdict, outputs = look()
+            losses.append((training, loss))
+            judged.append(verdict)
+            if is_as_good(verdict, judged):
+                kept, epochs, held_out = self.team.average.copy(), len(losses), outputs
             self.cycle.observe(judged)
-            if epoch + 1 >= self.cycle.end:
-                break
-        losses = self.in_units(np.column_stack((training, judged)))
-        return Trained(self.finish(kept), epochs, losses, self.team.output.apply(held_out))
+        return Trained(self.finish(kept), epochs, self.in_units(np.array(losses)), self.team.output.apply(held_out))
 
     def learn(self, cycle: Cycle, epoch: int) -> float:
         """One epoch. Returns the mean loss of its batches."""
