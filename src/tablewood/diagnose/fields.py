@@ -60,7 +60,7 @@ class Field:
 
     @property
     def varies(self) -> bool:
-        return np.count_nonzero(self.counts) > 1
+        return bool(np.count_nonzero(self.counts) > 1)
 
     @property
     def words(self) -> set[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from tablewood.diagnose.fields import typed
 from tablewood.explain.labelled import Labelled, infer_task, read_labelled
-from tablewood.models.metrics import Metric, find_metric
+from tablewood.models.metrics import Metric, checked_log1p, find_metric
 from tablewood.notices import quietly
 from tablewood.table.typed import TypedTable
 
@@ -16,6 +16,8 @@ def read_problem(X: Any, y: Any, task: str | None, metric: str | None) -> tuple[
         table, y = table.drop(y), table.target(y)
     chosen = infer_task(y, task, metric)
     scorer = find_metric(metric, chosen)
-    logs = {"log_target": True} if scorer.name == "rmsle" else {}
     with quietly():
-        return table, read_labelled(table, y, chosen, None, **logs), scorer
+        labelled = read_labelled(table, y, chosen, None)
+    if scorer.name == "rmsle":
+        checked_log1p(labelled.training.values, "target")
+    return table, labelled, scorer

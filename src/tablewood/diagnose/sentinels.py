@@ -86,13 +86,13 @@ def _why_date(value: float, own: int, rest: np.ndarray, rows: np.ndarray) -> str
 def _spikes(field: Field, values: np.ndarray, counts: np.ndarray) -> dict[float, str]:
     """A customary code amid the other values, and far commoner than any near it. At an end, it would be a cap."""
     found = {}
-    common = np.flatnonzero(counts >= max(10, 0.005 * counts.sum())) if len(values) >= 30 else ()
+    common = np.flatnonzero(counts >= max(10, 0.005 * counts.sum())).tolist() if len(values) >= 30 else []
     for place in common:
         value = float(values[place])
         is_code = value in _EPOCHS if field.kind == "date" else abs(value) >= 999 and _is_code(value)
         if is_code and 0 < place < len(values) - 1:
             near = np.delete(counts[max(place - 10, 0) : place + 11], min(place, 10))
-            if counts[place] >= 10 * near.max() and not _are_price_points(values[np.setdiff1d(common, [place])]):
+            if counts[place] >= 10 * near.max() and not _are_price_points(values[[at for at in common if at != place]]):
                 found[value] = "it is a customary code, and far commoner than its neighbours"
     return found
 

@@ -20,12 +20,12 @@ def draw_flagged(
     measure: str,
     start: float = 0.0,
 ) -> style.Axes:
-    """Bars from `start` to at most 1, coloured by their kinds."""
+    """Bars from `start`. With `kinds` they are coloured by those, on a scale that ends at 1."""
     ax = _rows(ax, labels, title, measure)
     colours = {kind: _COLOURS.get(kind, style.BLUE) for kind in kinds or ()}
     filled = [colours[kind] for kind in kinds] if kinds else style.BLUE
     ax.barh(np.arange(len(labels)), np.subtract(shares, start), 0.7, start, color=filled)
-    ax.set_xlim(start, 1)
+    ax.set_xlim(start, 1 if kinds or not len(labels) else None)
     if colours:
         _legend_beside(ax, [Patch(color=colour) for colour in colours.values()], list(colours))
     return ax

@@ -41,7 +41,8 @@ class Drift(Result):
 
     def title(self) -> str:
         found = f"Drift in {count(len(self.findings), 'column')}" if self.findings else "No drift"
-        return f"{found}: a forest tells {count(self.new_rows, 'new row')} from {self.old_rows:,} old with AUC {self.auc:.2f}"
+        rows = f"{count(self.new_rows, 'new row')} from {self.old_rows:,} old"
+        return f"{found}: a forest tells {rows} with AUC {self.auc:.2f}"
 
     def notes(self) -> list[str]:
         notes = [f"Without these columns the AUC is {self.auc_without:.2f}; 0.5 is chance."] * bool(self.columns)

@@ -95,7 +95,9 @@ def _compare_levels(
     unseen = np.where(before == 0, after, 0)
     expected = np.count_nonzero(before * len(old) < 1.5) - np.count_nonzero(before == 0)  # Good and Turing's estimate
     evidence["new levels"] = float(unseen.sum())
-    text = f"{percent(unseen.sum())} of its new values were not seen before, such as {field.spell(unseen.argmax())}"
+    text = (
+        f"{percent(unseen.sum())} of its new values were not seen before, such as {field.spell(int(unseen.argmax()))}"
+    )
     moves = np.where(before > 0, after - before, 0)
     return [(unseen.sum() - expected / len(old), text)] + [
         (abs(moves[at]), f"{field.spell(at)} went from {percent(before[at])} to {percent(after[at])} of its values")
@@ -113,15 +115,10 @@ def _compare_values(
     counts = [np.bincount(np.searchsorted(field.distinct, side), minlength=len(field.distinct)) for side in (old, new)]
     was, now = (side / side.sum() for side in counts)
     moved, apart = np.cumsum(now - was), int(np.abs(now - was).argmax())
+    span, value = f"{field.spell(old.min())} to {field.spell(old.max())}", field.spell(field.distinct[apart])
     changes = [
-        (
-            outside,
-            f"{percent(outside)} of its new values lie outside {field.spell(old.min())} to {field.spell(old.max())}",
-        ),
-        (
-            abs(now - was)[apart],
-            f"the share of {field.spell(field.distinct[apart])} went from {percent(was[apart])} to {percent(now[apart])}",
-        ),
+        (outside, f"{percent(outside)} of its new values lie outside {span}"),
+        (abs(now - was)[apart], f"the share of {value} went from {percent(was[apart])} to {percent(now[apart])}"),
     ]
     at_median = abs(moved[np.searchsorted(np.cumsum(was), 0.5).clip(max=len(was) - 1)])
     if before[1] != after[1] and (at_median >= 0.7 * np.abs(moved).max() or outside > 0.4):

@@ -26,6 +26,8 @@ def gives_amount(field: Field, sample: Sample, tries: int, subject: str = "") ->
     if field.known.mean() >= 0.1 and len(field.distinct) > 1:
         search = _lookup if field.kind == "levels" and not field.is_id else _monotone
         clues.append(search(field, target, tries, subject, is_whole))
+    if field.kind == "number" and 0.05 < field.counts[:-1].max(initial=0) / len(rows) < 0.9:
+        clues.append(_but_for_its_default(field, target, tries, subject))
     return max(filter(None, clues), key=lambda clue: clue.grade, default=None)
 
 
@@ -61,7 +63,9 @@ def _grade(unexplained: float, ranks: np.ndarray, tries: int) -> Grade | None:
     return Grade.STRONG if unexplained * math.exp(6 / math.sqrt(rows)) + 4 / rows**2.5 <= NEARLY_EXACT else Grade.WEAK
 
 
-def _monotone(field: Field, target: Field, tries: int, subject: str, is_whole: bool) -> Clue | None:
+def _monotone(
+    field: Field, target: Field, tries: int, subject: str, is_whole: bool, known: str = "filled in"
+) -> Clue | None:
     own, ranks = field.ranks[field.known], target.ranks[field.known]
     together = float(np.dot(own - own.mean(), ranks - ranks.mean()))
     if together**2 <= 0.5 * len(own) ** 2 * own.var() * ranks.var():
@@ -75,7 +79,7 @@ def _monotone(field: Field, target: Field, tries: int, subject: str, is_whole: b
         grade = Grade.WEAK  # a steady trend, more likely than a sorted table
     elif grade == Grade.STRONG and unexplained < 1e-6 and len(own) >= 50:
         grade = Grade.CERTAIN
-    where = ", where it is filled in," if field.known.mean() < 0.98 else ""
+    where = f", where it is {known}," if field.known.mean() < 0.98 else ""
     message = (
         f"{subject}{where} {'rises' if together > 0 else 'falls'} with {show([target.name])} "
         + ("exactly" if unexplained < 1e-6 else f"so closely that it explains {percent(1 - unexplained)} of its order")
@@ -85,6 +89,16 @@ def _monotone(field: Field, target: Field, tries: int, subject: str, is_whole: b
     residuals = np.zeros(len(field.values))
     residuals[field.known] = misses
     return Clue((field.name,), mechanism, grade, unexplained, message, residuals=residuals if is_whole else None)
+
+
+def _but_for_its_default(field: Field, target: Field, tries: int, subject: str) -> Clue | None:
+    """A copy in some rows, with 0 or some such in the others."""
+    if len(field.distinct) < 2 * _FEWEST_ROWS:
+        return None
+    default = field.distinct[field.counts[:-1].argmax()]
+    rest = Field(field.name, "number", np.where(field.values == default, np.nan, field.values))
+    clue = _monotone(rest, target, tries, subject, False, f"not {field.spell(default)}")
+    return clue if clue is not None and clue.unexplained < 1e-4 else None
 
 
 def _factor(field: Field, target: Field) -> str:
@@ -98,7 +112,7 @@ def _factor(field: Field, target: Field) -> str:
 
 
 def _lookup(field: Field, target: Field, tries: int, subject: str, is_whole: bool) -> Clue | None:
-    """Each row is judged by the other rows of its level. A price list does as well, so only an exact match is a leak."""
+    """Each row is judged by the other rows of its level. Only an exact match is more than a price list."""
     codes, ranks = field.codes[field.known], target.ranks[field.known]
     others = field.counts[codes] - 1
     means = np.where(others > 0, (np.bincount(codes, ranks)[codes] - ranks) / others.clip(1), ranks.mean())
@@ -129,8 +143,8 @@ def _bands(field: Field, target: Field, tries: int, subject: str) -> Clue | None
         place = np.argsort(order)[codes]
         wrong = int(((values < ascending[(ends - counts[order])[place]]) | (values > ascending[ends[place] - 1])).sum())
         evidence = -np.dot(counts, np.log(shares))
-        if wrong <= 0.04 * smaller and beats_chance(evidence / 2, tries) and _cuts_through(ascending, ends):
-            cuts = ", ".join(target.spell(ascending[end]) for end in ends[:-1][:3]) + ", ..." * (len(ends) > 4)
+        if wrong <= 0.04 * smaller and beats_chance(evidence / 2, tries) and cuts_through(ascending, ends):
+            cuts = ", ".join(target.spell(ascending[end]) for end in ends[:-1][:3]) + " and so on" * (len(ends) > 4)
             what = f"Whether {subject} is empty" if of_gaps else subject
             message = f"{what} only says in which band {show([target.name])} lies, with cuts at {cuts}."
             return Clue(
@@ -139,11 +153,13 @@ def _bands(field: Field, target: Field, tries: int, subject: str) -> Clue | None
     return None
 
 
-def _cuts_through(ascending: np.ndarray, ends: np.ndarray) -> bool:
+def cuts_through(ascending: np.ndarray, ends: np.ndarray) -> bool:
     """Whether rows are as dense at most cuts as beside them. Honest groups that do not overlap thin out in between."""
     sizes, sharp = np.diff(ends, prepend=0), []
     for cut, below, above in zip(ends[:-1], sizes[:-1], sizes[1:], strict=True):
         if (step := min(below, above) // 5) >= 2:
             first, low, high, last = ascending[[cut - 3 * step, cut - step, cut + step - 1, cut + 3 * step - 1]]
-            sharp.append(first < low and high < last and high - low <= 1.75 * math.sqrt((low - first) * (last - high)))
+            sharp.append(
+                first < low and high < last and high - low <= 1.75 * math.sqrt(low - first) * math.sqrt(last - high)
+            )
     return 2 * sum(sharp) > len(sharp)

@@ -57,19 +57,18 @@ class _Formula(NamedTuple):
         return [part for part in self.parts if abs(sample.association(part)) > 3] or self.parts
 
 
-def formula_clue(fields: Sequence[Field], sample: Sample, amounts: np.ndarray) -> Clue | None:
-    """`amounts` are the target in its own units."""
+def formula_clue(fields: Sequence[Field], sample: Sample) -> Clue | None:
     numbers, matrix, rows = _numbers(fields, sample)
     if len(numbers) < 2 or len(sample.target.distinct) < 5:
         return None
     with np.errstate(all="ignore"):
-        for terms, total, is_product in _scales(matrix, amounts[rows]):
+        for terms, total, is_product in _scales(matrix, sample.target.values[rows]):
             usable = np.isfinite(total)
             terms = np.where(np.isfinite(terms), terms, np.nan)[usable]
             if usable.sum() >= 15 and (found := find_terms(terms, total[usable], is_product)):
                 places, signs, unexplained = found
                 formula = _Formula([numbers[at] for at in sorted(places)], signs[np.argsort(places)], is_product)
-                return _amount_clue(formula, unexplained, sample, amounts)
+                return _amount_clue(formula, unexplained, sample)
     return None
 
 
@@ -106,8 +105,8 @@ def _scales(matrix: np.ndarray, target: np.ndarray) -> Iterator[tuple[np.ndarray
         yield np.log(np.abs(matrix)), target, True
 
 
-def _amount_clue(formula: _Formula, unexplained: float, sample: Sample, amounts: np.ndarray) -> Clue:
-    known = np.isfinite(values := formula.values())
+def _amount_clue(formula: _Formula, unexplained: float, sample: Sample) -> Clue:
+    amounts, known = sample.target.values, np.isfinite(values := formula.values())
     is_equal = np.median(np.abs(values - amounts)[known]) <= 0.1 * amounts.std()
     closely = "" if unexplained < 1e-6 else f", which explains {percent(1 - unexplained)} of it"
     message = f"{show([sample.target.name])} {'is' if is_equal else 'is in step with'} {formula}{closely}."

@@ -19,6 +19,7 @@ from tablewood.table.schema import learn_schema
 
 _SURE = 3.5  # standard errors
 _FAINT = 0.06  # a correlation with the target that is of no use
+_A_REAL_TABLE = 5  # columns; one of fewer has been chosen for how well it separates
 _FALSE_ALARMS = 0.002
 _LEAST_CHANCE = 1e-3  # of a class: a few trees often give none at all
 
@@ -26,7 +27,14 @@ _LEAST_CHANCE = 1e-3  # of a class: a few trees often give none at all
 class Judge:
     def __init__(self, sample: Sample, metric: Metric, seed: int, threads: int) -> None:
         self.sample, self.metric = sample, metric
-        self._scout = Scout(sample.target.values, sample.n_classes, seed, threads, sample.groups)
+        self._logs = metric.name == "rmsle"
+        self._scout = Scout(
+            np.log1p(sample.target.values) if self._logs else sample.target.values,
+            sample.n_classes,
+            seed,
+            threads,
+            sample.groups,
+        )
         self._predictions: dict[frozenset[str], np.ndarray] = {}
 
     def predict(self, without: Iterable[str]) -> np.ndarray:
@@ -43,8 +51,7 @@ class Judge:
         """In the user's metric."""
         predicted = self.predict(without)
         if not self.sample.n_classes:
-            undo = np.expm1 if self.metric.name == "rmsle" else np.asarray
-            return self.metric(undo(self.sample.target.values), undo(predicted))
+            return self.metric(self.sample.target.values, np.expm1(predicted) if self._logs else predicted)
         floor = _LEAST_CHANCE * self.sample.weights / self.sample.weights.sum()
         predicted = predicted * (1 - _LEAST_CHANCE) + floor
         return intervals.score(self.metric, Scored(self.sample.classes, predicted, self.sample.row_weights))
@@ -57,10 +64,12 @@ class Judge:
         )
         truth, faint = truth - truth.mean(axis=0), _FAINT * np.sqrt(len(sample))
         others = [one for one in sample.fields if one.name not in without and not one.is_id]
-        if others and sample.groups is None:
-            ranks = np.nan_to_num(np.array([one.ranks for one in others]) - 0.5)
-            by_chance = np.outer(np.linalg.norm(ranks, axis=1), truth.std(axis=0))
-            if (np.abs(ranks @ truth) > max(faint, -ndtri(_FALSE_ALARMS / 2 / by_chance.size)) * by_chance).any():
+        if others:
+            ranks = np.nan_to_num(np.array([one.ranks[sample.firsts] for one in others]) - 0.5)
+            centred = truth[sample.firsts] - truth[sample.firsts].mean(axis=0)
+            by_chance = np.outer(ranks.std(axis=1), np.linalg.norm(centred, axis=0))
+            least = max(faint, -ndtri(_FALSE_ALARMS / 2 / by_chance.size))
+            if (np.abs(ranks @ centred) > least * by_chance + 1e-9).any():
                 return False
         predicted = self.predict(without)
         predicted = predicted if sample.n_classes else Field("", "number", predicted).ranks[:, None]
@@ -110,13 +119,18 @@ class Judge:
 
     def _may_be_honest(self, clue: Clue, doubted: list[Clue], without: set[str]) -> bool:
         """Measurements may well separate classes, and the only thing to learn from may well be precise."""
-        if clue.is_measured and sum(other.is_measured for other in doubted) > (1 if clue.classes else 2):
+        if (
+            clue.is_measured
+            and len(involved([clue])) == 1
+            and (sum(other.is_measured for other in doubted) > 1 or len(self.sample.fields) < _A_REAL_TABLE)
+        ):
             return True
         if not self.learns_nothing(without | involved(doubted)):
             return False
         if self.sample.n_classes:
-            several = len(clue.columns + clue.partners) > 1 or sum(other.is_measured for other in doubted) > 1
-            return (clue.is_measured and several) or (bool(clue.classes) and clue.mechanism != "missingness")
+            return (clue.is_measured and len(involved([clue])) > 1) or (
+                bool(clue.classes) and clue.mechanism != "missingness"
+            )
         return clue.unexplained > (1e-4 if clue.formula else 0.003)
 
     def _mistakes(self, predicted: np.ndarray, clue: Clue) -> tuple[float, float]:

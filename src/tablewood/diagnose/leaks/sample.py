@@ -20,7 +20,7 @@ _ROWS_OF_A_RARE_CLASS = 400
 class Sample:
     table: TypedTable
     fields: list[Field]  # those that vary
-    target: Field  # amounts as they are learned, or classes as levels
+    target: Field  # amounts, or classes as levels
     weights: np.ndarray  # for each class, the rows of the table that one of its rows stands for; the least is 1
     groups: np.ndarray | None
 
@@ -49,11 +49,23 @@ class Sample:
 
     def witnesses(self, field: Field) -> np.ndarray:
         """The rows that count as evidence about a column. If it describes whole groups, each group counts once."""
-        if self.groups is not None:
-            _, first, places = np.unique(self.groups, return_index=True, return_inverse=True)
-            if all((one.codes[first][places] == one.codes).all() for one in (field, self.target)):
-                return np.sort(first)
+        if self.groups is not None and all(
+            (one.codes[self._leaders] == one.codes).all() for one in (field, self.target)
+        ):
+            return self.firsts
         return np.arange(len(self))
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """One row of each group."""
+        return np.unique(self._leaders)
+
+    @cached_property
+    def _leaders(self) -> np.ndarray:
+        if self.groups is None:
+            return np.arange(len(self))
+        _, first, places = np.unique(self.groups, return_index=True, return_inverse=True)
+        return first[places]
 
 
 def draw_sample(labelled: Labelled, groups: np.ndarray | None, random: np.random.Generator) -> Sample:

@@ -62,9 +62,8 @@ def leaks(
     sample = draw_sample(labelled, codes, random)
     judge = Judge(sample, scorer, int(random.integers(2**32)), threads)
 
-    amounts = np.expm1(sample.target.values) if scorer.name == "rmsle" else sample.target.values
     clocks = _clocks(sample, time)
-    strong, weak = _raise_clues(sample, amounts, time, kept, clocks if time else {})
+    strong, weak = _raise_clues(sample, time, kept, clocks if time else {})
     found, doubtful = judge.leaks_among(strong)
     dropped = [name for clue in found for name in clue.columns]
     findings = _leak_findings(found, judge) + _other_findings(doubtful, weak, set(dropped), kept, clocks, judge)
@@ -85,7 +84,7 @@ def _clocks(sample: Sample, time: str | None) -> dict[str, str]:
 
 
 def _raise_clues(
-    sample: Sample, amounts: np.ndarray, time: str | None, kept: set[str], clocks: dict[str, str]
+    sample: Sample, time: str | None, kept: set[str], clocks: dict[str, str]
 ) -> tuple[list[Clue], list[Clue]]:
     """The clues that may be leaks, which share no column, and the others."""
     strong: list[Clue] = []
@@ -114,7 +113,7 @@ def _raise_clues(
     excused: set[str] = set()
     while True:
         fields = [field for field in left() if field.name not in excused]
-        clue = passing_mark_clue(fields, sample, singles) if sample.n_classes else formula_clue(fields, sample, amounts)
+        clue = passing_mark_clue(fields, sample, singles) if sample.n_classes else formula_clue(fields, sample)
         if clue is None:
             break
         enter([_sparing(clue, kept | {time or ""})])
@@ -133,7 +132,7 @@ def _sparing(clue: Clue, kept: set[str]) -> Clue:
 
 
 def _evidence(clue: Clue, sample: Sample) -> dict[str, Any]:
-    evidence = {
+    evidence: dict[str, Any] = {
         "mechanism": clue.mechanism,
         "explained": round(1 - float(clue.unexplained), 6),
         "formula": clue.formula,

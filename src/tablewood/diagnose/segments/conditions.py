@@ -33,7 +33,7 @@ def _all_conditions(field: Field) -> Iterator[tuple[str, np.ndarray]]:
         places = np.searchsorted(np.cumsum(counts), np.array(_SHARES) * counts.sum()).clip(max=len(distinct) - 2)
         slack = np.diff(np.quantile(values[field.known], [0.25, 0.75], method="lower"))[0] / 20
         for cut in sorted({_plain(distinct[place], slack, field) for place in places}):
-            yield f"<= {field.spell(cut)}", values <= cut
+            yield f"{'=' if cut == distinct[0] else '<='} {field.spell(cut)}", values <= cut
             yield f"> {field.spell(cut)}", values > cut
     if field.counts[-1]:
         yield "is empty", ~field.known

@@ -10,7 +10,7 @@ from tablewood.diagnose.segments.conditions import Condition, conditions_on
 
 _MOST_SEGMENTS = 5
 _MOST_COLUMNS = 30
-_BEAM = 30  # conditions that are paired with all the others
+_BEAM = 20  # conditions that are paired with all the others
 _ODDS = 100
 _WORSE = 1.3  # times the loss of the other rows
 _LARGEST = 0.6  # of the rows
@@ -26,15 +26,16 @@ def scan(fields: Sequence[Field], losses: np.ndarray) -> list[tuple[Condition, .
     if not conditions:
         return []
     tries = len(conditions) * len(fields) / len(chosen)
-    masks, left, found = np.array([one.rows for one in conditions]), np.ones(len(losses), bool), []
+    masks, left = np.array([one.rows for one in conditions]), np.ones(len(losses), bool)
+    found: list[tuple[Condition, ...]] = []
     while len(found) < _MOST_SEGMENTS and left.sum() >= 2 * fewest:
         places = _best(masks[:, left].astype(np.float32), losses[left], fewest, tries)
         if not places:
             break
         rows = masks[places].all(axis=0)
-        left &= ~rows
+        is_new, left = left[rows].mean() >= 0.5, left & ~rows
         # Once the worst rows are gone, ordinary ones stand out.
-        if losses[rows].mean() >= _WORSE * losses[~rows].mean() and rows.mean() <= _LARGEST:
+        if is_new and losses[rows].mean() >= _WORSE * losses[~rows].mean() and rows.mean() <= _LARGEST:
             found.append(tuple(conditions[place] for place in places))
         elif left.mean() < 1 - _LARGEST:
             break
@@ -47,19 +48,38 @@ def _spread(field: Field, losses: np.ndarray) -> float:
 
 
 def _best(masks: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> list[int]:
-    if losses.std() <= 1e-5 * losses.mean():
+    if _are_even(losses):
         return []
     losses = (losses / losses.mean()).astype(np.float32)
     surprise = _Surprise(losses, fewest)
-    singles = surprise(masks.sum(axis=1), masks @ losses)
-    beam = np.argsort(-singles, kind="stable")[:_BEAM]
-    pairs = surprise(masks[beam] @ masks.T, (masks[beam] * losses) @ masks.T)
-    first, second = np.unravel_index(pairs.argmax(), pairs.shape)
-    # A second condition has to pay for the choice among all of them.
-    alone, paired = singles[beam[0]] - math.log(tries), pairs[first, second] - 2 * math.log(tries)
-    if max(alone, paired) < math.log(_ODDS):
-        return []
-    return [int(beam[0])] if alone >= paired else [int(beam[first]), int(second)]
+    sizes = masks.sum(axis=1)
+    singles = surprise(sizes, masks @ losses)
+    beam = np.argsort(-singles / np.sqrt(sizes.clip(1)), kind="stable")[:_BEAM]
+    beam = np.union1d(beam, np.argsort(-singles, kind="stable")[:_BEAM])
+    shared = masks[beam] @ masks.T
+    pairs = surprise(shared, (masks[beam] * losses) @ masks.T)
+    # Each condition pays for the choice among all. Evidence alone would favour a large segment that is a little worse.
+    alone = (singles - math.log(tries * _ODDS)) / np.sqrt(sizes.clip(1))
+    paired = (pairs - math.log(tries**2 * _ODDS)) / np.sqrt(shared.clip(1))
+    if paired.max() > max(alone.max(), 0):
+        first, second = np.unravel_index(paired.argmax(), paired.shape)
+        places = [int(beam[first]), int(second)]
+        if alone.max() <= 0 or all(_narrows(*masks[order], losses, fewest, tries) for order in (places, places[::-1])):
+            return places
+    return [int(alone.argmax())] if alone.max() > 0 else []
+
+
+def _narrows(first: np.ndarray, second: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> bool:
+    """Whether the second condition marks out worse rows among those of the first."""
+    losses, second = losses[first > 0], second[first > 0]
+    if _are_even(losses):
+        return False
+    losses = losses / losses.mean()
+    return bool(_Surprise(losses, fewest, 1.0)(second.sum(), second @ losses) > math.log(tries))
+
+
+def _are_even(losses: np.ndarray) -> bool:
+    return bool(losses.std() <= 1e-5 * losses.mean())
 
 
 class _Surprise:
@@ -68,8 +88,8 @@ class _Surprise:
     It uses the losses' own distribution, since with their long tail a normal approximation sees segments everywhere.
     """
 
-    def __init__(self, losses: np.ndarray, fewest: int) -> None:
-        self._rows, self._fewest = len(losses), fewest
+    def __init__(self, losses: np.ndarray, fewest: int, largest: float = _LARGEST) -> None:
+        self._rows, self._fewest, self._most = len(losses), fewest, largest * len(losses)
         tilts = _TILTS / losses.std()
         exponents = tilts[:, None] * losses
         peaks = exponents.max(axis=1)
@@ -82,5 +102,5 @@ class _Surprise:
         others = self._rows - rows
         inside, outside = sums / rows.clip(1), (self._rows - sums) / others.clip(1)
         own, theirs = (np.interp(means, self._means, self._roots) ** 2 for means in (inside, outside))
-        allowed = (rows >= self._fewest) & (rows <= _LARGEST * self._rows) & (inside >= _WORSE * outside)
+        allowed = (rows >= self._fewest) & (rows <= self._most) & (inside >= _WORSE * outside)
         return np.where(allowed, rows * own + others * theirs, 0)
