@@ -130,7 +130,9 @@ def test_contributions_add_up_and_say_whether_they_are_exact(name):
             == why.approximate
         )
         predicted = why.values if why.classes is None else why.values[np.arange(25), :, why.prediction.argmax(axis=1)]
-        np.testing.assert_allclose(contributions_to_predicted(model, X[:25], method, orders=8), predicted, atol=1e-9)
+        np.testing.assert_allclose(
+            contributions_to_predicted(model, X[:25], method, orders=8).values, predicted, atol=1e-9
+        )
     found = tw.importance(model, X[:25], method="shap")
     assert found.approximate == why.approximate == ("approximate" in str(found))
     assert found.columns[0] == "a" or name == "growth"
@@ -193,9 +195,9 @@ def test_rescaled_values_are_near_the_shapley_values_of_the_blend(name):
 
 @pytest.mark.parametrize("name", ["with net", "with linear"])
 def test_one_row_needs_a_background_where_a_member_has_no_trees(name):
-    for rows in (X[:1], X[[0] * 30]):
+    for rows, background in ((X[:1], None), (X[[0] * 30], None), (X[:1], X[:1])):
         with pytest.raises(tw.TablewoodError, match="background="):
-            tw.contributions(fitted(name), rows)
+            tw.contributions(fitted(name), rows, background=background)
     with pytest.raises(tw.TablewoodError, match='method="shap"'):
         tw.contributions(fitted(name), X, "path")
     with pytest.raises(tw.TablewoodError, match='"permutation" or "shap"'):
@@ -270,3 +272,34 @@ def test_a_typed_table_gives_what_its_frame_gives(name):
 def test_the_time_column_can_be_dropped_too():
     model = tw.BoostingRegressor(10, time="year", n_jobs=1).fit(TRAIN, SIGNAL[:600])
     assert tw.importance(model, X, SIGNAL[600:], "drop", train=(TRAIN, SIGNAL[:600])).columns[0] == "a"
+
+
+@pytest.mark.parametrize("name", ["two", "three"])
+def test_boosted_contributions_are_the_mean_of_lightgbms_own(name, monkeypatch):
+    import lightgbm
+
+    texts, to_text = [], lightgbm.Booster.model_to_string
+
+    def keep_text(*arguments, **options):
+        texts.append(to_text(*arguments, **options))
+        return texts[-1]
+
+    numbers = ALL.drop("town").to_numpy()
+    with monkeypatch.context() as patch:
+        patch.setattr(lightgbm.Booster, "model_to_string", keep_text)
+        model = tw.BoostingClassifier(10, n_jobs=1, random_state=0).fit(numbers[:600], TARGETS[name][:600])
+    theirs = [lightgbm.Booster(model_str=text).predict(numbers[600:], pred_contrib=True) for text in texts]
+    expected = np.mean(theirs, axis=0).reshape(100, -1, 5)[..., :-1].swapaxes(1, 2)
+    np.testing.assert_allclose(
+        tw.contributions(model, numbers[600:]).values[..., -expected.shape[2] :], expected, atol=1e-5
+    )
+
+
+def test_a_study_stands_for_its_model():
+    table = ALL.with_columns(y=TARGETS["amounts"])
+    study = tw.fit(table, "y", time="year", n_jobs=1)
+    assert tw.evaluate(study, table).scored_on == "training"
+    assert tw.importance(study, table, repeats=1).columns[0] == "a"
+    why = tw.contributions(study, table[:1])
+    np.testing.assert_allclose(why.baseline + why.values.sum(), study.model.predict(table[:1]))
+    np.testing.assert_allclose(tw.dependence(study, table[:1], "a").average, study.model.predict(table[:1]))

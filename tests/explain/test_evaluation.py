@@ -152,7 +152,8 @@ def test_a_forests_own_table_is_scored_out_of_bag(table):
 
 def test_a_study_knows_its_table_though_some_rows_had_no_target(table):
     rows = table.select("x", pl.when(pl.col("x") < 1).then("amount").alias("amount"))
-    assert tw.evaluate(tw.fit(rows, "amount"), rows).scored_on == "out_of_bag"
+    assert tw.evaluate(tw.fit(rows, "amount", effort="quick"), rows).scored_on == "out_of_bag"
+    assert tw.evaluate(tw.fit(rows, "amount"), rows).scored_on == "training"
 
 
 def test_a_tree_says_when_it_is_scored_on_its_training_rows(table):

@@ -17,7 +17,7 @@ from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
 from tablewood.notices import quietly
 
-_FEWEST_ROWS = 20  # for X to serve as its own background
+_FEWEST_ROWS = 20  # a row that is its own background would get only zeros
 _CANDIDATES = 1_000
 
 
@@ -52,15 +52,16 @@ class Sampler:
 def make_sampler(subject: Subject, X: Any, background: Any, n_players: int, orders: Any, random_state: Any) -> Sampler:
     """Without a `background`, X is its own."""
     random, table = generator(random_state), pickable(X if background is None else background)
-    if not len(table):
-        raise TablewoodError("background= has no rows. Give a few hundred typical ones, such as training rows.")
-    table = take_rows(table, sample_rows(len(table), _CANDIDATES, random))
-    with quietly():
-        matrix = subject.matrix(table)
-    if background is None and (len(matrix) < _FEWEST_ROWS or not differs(matrix, matrix[0]).any()):
+    matrix = np.empty((0, 0))
+    if len(table) >= _FEWEST_ROWS:
+        table = take_rows(table, sample_rows(len(table), _CANDIDATES, random))
+        with quietly():
+            matrix = subject.matrix(table)
+    if not differs(matrix, matrix[:1]).any():
         raise TablewoodError(
-            f"A model without trees is explained by comparison with typical rows, and X has too few that differ "
-            f"({_FEWEST_ROWS} rows are needed). Give background=, a table of a few hundred, such as training rows."
+            f"A net, or a member without trees, is explained by comparison with typical rows, and needs {_FEWEST_ROWS} "
+            "or more that are not all the same. Explain the rows within a larger table, or give a few hundred training "
+            "rows as background=."
         )
     orders = sampled.default_orders(n_players) if orders is None else whole_number("orders", orders, 2)
     turns = np.tile(np.arange(n_players), (-(-orders // 2), 1))

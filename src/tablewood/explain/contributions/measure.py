@@ -1,14 +1,14 @@
 """From a model and a table to contributions by original column."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tablewood.engine.shapley.sharing import Method
 from tablewood.errors import TablewoodError
-from tablewood.explain.changes.tables import opened
-from tablewood.explain.contributions.result import Contributions
+from tablewood.explain.changes.tables import count_outputs, opened
+from tablewood.explain.contributions.result import LOGARITHMIC, Contributions
 from tablewood.explain.contributions.sharing import Sharing, prepare_sharing
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.models.imported.columns import NumericColumns
@@ -32,8 +32,8 @@ def contributions(
         model: a tablewood model or study, or fitted trees of scikit-learn, LightGBM or XGBoost.
         method: "shap" for Shapley values, with the unknown columns following the training rows down each tree;
             "path" for the changes in the mean along the row's own path, which favours the deeper splits.
-        background: typical rows, with which a net or another library's member is compared; trees need none. By
-            default, a study's held-out rows, or else X, which then needs 20 rows.
+        background: 20 or more typical rows, with which a net or another library's member is compared; trees need
+            none. By default, a study's held-out rows, or else X.
         orders: how many random orders of the columns such a model is asked in; by default 32 to 256.
     """
     X, sharing = _prepare(model, X, method, background, orders, random_state)
@@ -55,22 +55,33 @@ def contributions(
     )
 
 
+class ToPredicted(NamedTuple):
+    """As in `Contributions`, but the values have the shape (rows, columns) for a classifier too."""
+
+    values: np.ndarray
+    data: pl.DataFrame
+    are_factors: bool
+    approximate: bool
+
+
 def contributions_to_predicted(
     model: Any, X: Any, method: Method = "shap", *, background: Any = None, orders: int | None = None
-) -> np.ndarray:
-    """The values of `contributions`, of shape (rows, columns); for a classifier, those of each row's likeliest class.
+) -> ToPredicted:
+    """`contributions` to each row's amount, or to its likeliest class alone.
 
     The trees do no work for the other classes, so this is the quick way to the reasons for many rows.
     """
     X, sharing = _prepare(model, X, method, background, orders, 0)
-    subject = sharing.subject
-    if subject.classes is None or len(subject.classes) == 2:
-        found = sharing.share(X)
-        is_first = subject.classes is not None and subject.finish(found.total).argmax(axis=1)[:, None] == 0
-        return np.where(is_first, 0.0 - found.values[..., 0], found.values[..., 0])
-    with quietly():
-        likeliest = subject.predict(X).argmax(axis=1)
-    return sharing.share(X, likeliest).values[..., 0]
+    subject, likeliest = sharing.subject, None
+    if count_outputs(subject) > 1:
+        with quietly():
+            likeliest = subject.predict(X).argmax(axis=1)
+    found = sharing.share(X, likeliest)
+    values = found.values[..., 0]
+    if subject.classes is not None and likeliest is None:  # the one output is the second class
+        values = np.where(subject.finish(found.total).argmax(axis=1)[:, None], values, 0.0 - values)
+    data = pl.DataFrame(subject.values_of(X, subject.columns(X)))
+    return ToPredicted(values, data, subject.scale in LOGARITHMIC, bool(sharing.approximation))
 
 
 def _prepare(

@@ -17,6 +17,8 @@ from tablewood.table.sources import as_frame
 if TYPE_CHECKING:
     from tablewood.plots.style import Axes
 
+LOGARITHMIC = ("log", "log1p")
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Contributions(Result):
@@ -48,7 +50,7 @@ class Contributions(Result):
 
     @property
     def are_factors(self) -> bool:
-        return self.scale in ("log", "log1p")
+        return self.scale in LOGARITHMIC
 
     @property
     def factors(self) -> np.ndarray:
