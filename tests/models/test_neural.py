@@ -263,7 +263,7 @@ def test_a_bad_parameter_is_refused_before_the_table_is_read(name, value):
 
 
 def test_a_net_too_large_is_refused():
-    with pytest.raises(tw.TablewoodError, match="the limit is 200,000,000"):
+    with pytest.raises(tw.TablewoodError, match="the limit is 50,000,000"):
         tw.NeuralRegressor([16_000, 16_000]).fit(*curved(50))
 
 

@@ -1,1 +1,1 @@
-"""The neural net. Training needs PyTorch, which team.py alone imports; predicting needs NumPy."""
+"""The neural net. Training needs PyTorch, which only team.py and learner.py import; predicting needs NumPy."""

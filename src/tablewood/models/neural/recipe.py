@@ -28,11 +28,12 @@ class Recipe(NamedTuple):
 
 def write_recipe(given: dict[str, Any], n_rows: int, n_classes: int) -> Recipe:
     """`n_classes` is 0 for a regression."""
+    batch_size = 1_024 if n_rows > _LARGE else min(max(n_rows // 32, 32), 512)
     defaults = {
         "layers": (128, 128) if n_rows > _LARGE or n_classes > 4 else (64, 64),
         "n_estimators": 4,
-        "batch_size": 512 if n_rows > _LARGE else min(max(n_rows // 24, 32), 256),
-        "learning_rate": 0.01,
+        "batch_size": batch_size,
+        "learning_rate": 0.015 if batch_size > 256 else 0.01,
     }
     given = given | {name: value for name, value in defaults.items() if _is_auto(given[name])}
     layers = given["layers"]

@@ -13,22 +13,20 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.optim.adamw import adamw  # the class would import the compiler, which takes longer than most fits
 
 from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
 from tablewood.models.job import Rows
 from tablewood.models.neural.inputs import UNKNOWN, Inputs
+from tablewood.models.neural.learner import Learner, Weights
 from tablewood.models.neural.nets import EMBEDDING, Nets, Output
 from tablewood.models.neural.recipe import Recipe
 
-_MOST_WEIGHTS = 200_000_000
+_MOST_WEIGHTS = 50_000_000  # training holds about a dozen copies
 _BLOCK_CELLS = 500_000
 _SCALE_PACE, _EMBEDDING_PACE = 6.0, 2.0  # times the learning rate
 _WIDE = 256  # a layer with more inputs learns more slowly, since their steps add up
 _LEVEL_DROPOUT = 0.15  # levels are shown as unknown this often, so the nets learn what to do with new ones
-_AVERAGE_EVERY = 4  # steps
-_ADAM = {"fused": True, "amsgrad": False, "maximize": False, "beta1": 0.9, "beta2": 0.95, "eps": 1e-8}
 
 
 class Examples(NamedTuple):
@@ -39,27 +37,6 @@ class Examples(NamedTuple):
 
     def take(self, rows: Tensor) -> "Examples":
         return Examples(*(part.index_select(0, rows) for part in self))
-
-
-class Weights(NamedTuple):
-    """Each has the nets along its first axis, but for the embeddings: (slots, nets, EMBEDDING)."""
-
-    scales: Tensor  # of the dense inputs. They let a net turn a useless input off quickly.
-    embeddings: Tensor
-    of_embedded: Tensor  # the first layer's weights for the embeddings
-    layers: Sequence[Tensor]
-    biases: Sequence[Tensor]
-
-    def flat(self) -> list[Tensor]:
-        return [*self[:3], *self.layers, *self.biases]
-
-    def copy(self, nets: slice = slice(None)) -> "Weights":
-        def own(tensor: Tensor) -> Tensor:
-            return tensor.detach()[nets].clone()
-
-        embeddings = self.embeddings.detach()[:, nets].clone(memory_format=torch.contiguous_format)
-        layers, biases = list(map(own, self.layers)), list(map(own, self.biases))
-        return Weights(own(self.scales), embeddings, own(self.of_embedded), layers, biases)
 
 
 def find_device(name: str) -> torch.device:
@@ -94,19 +71,12 @@ class Team:
         self.device = find_device(recipe.device)
         self._random = torch.Generator(self.device).manual_seed(seed)
         self._unknown = self.tensor(inputs.first_slots[:-1] + UNKNOWN)
-        self.weights = self._first_weights(start)
-        self.average = self.weights.copy()  # over recent steps: steadier, and what is judged and kept
-        self._learned = [tensor.requires_grad_() for tensor in self.weights.flat()]
-        self._moments = [[torch.zeros_like(one), torch.zeros_like(one), one.new_zeros(())] for one in self._learned]
-        self._steps = 0
-
         first, *later = (min(1.0, _WIDE / size) ** 0.5 for size in self._sizes(1)[:-1])
-        paces = [_SCALE_PACE, _EMBEDDING_PACE, first, first, *later] + [1.0] * len(self.weights.biases)
-        decays = [0.0] + [recipe.weight_decay] * (3 + len(later)) + [0.0] * len(self.weights.biases)
-        self._groups: dict[tuple[float, float], list[int]] = {}
-        for index, setting in enumerate(zip(paces, decays, strict=True)):
-            if self._learned[index].numel():
-                self._groups.setdefault(setting, []).append(index)
+        biases = [1.0] * (1 + len(later))
+        paces = [_SCALE_PACE, _EMBEDDING_PACE, first, first, *later, *biases]
+        decays = [0.0, *[recipe.weight_decay] * (3 + len(later)), *[0.0] * len(biases)]
+        self._learner = Learner(self._first_weights(start), paces, decays)
+        self.average = self._learner.average
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, dtype=torch.float32 if array.dtype.kind == "f" else None, device=self.device)
@@ -127,19 +97,10 @@ class Team:
 
     def step(self, batch: Examples, shares: Tensor, rate: float, memory: float) -> Tensor:
         """Learn from a batch whose rows count for each net by `shares`, of shape (nets, rows). Returns the nets'
-        summed loss. The average forgets over about `memory` steps."""
-        outputs = self._forward(self.weights, batch, noisy=True)
+        summed loss."""
+        outputs = self._forward(self._learner.weights, batch, noisy=True)
         loss = (self.losses(outputs, batch.targets) * shares).sum()
-        slopes = torch.autograd.grad(loss / len(batch.targets), self._learned, allow_unused=True)
-        with torch.no_grad():
-            for (pace, decay), chosen in self._groups.items():
-                means, squares, steps = map(list, zip(*(self._moments[index] for index in chosen), strict=True))
-                own = [self._learned[index] for index in chosen], [slopes[index].contiguous() for index in chosen]
-                adamw(*own, means, squares, [], steps, lr=rate * pace, weight_decay=decay, **_ADAM)
-            self._steps += 1
-            if self._steps % _AVERAGE_EVERY == 0 or memory <= _AVERAGE_EVERY:
-                for average, now in zip(self.average.flat(), self._learned, strict=True):
-                    average.lerp_(now, min(1.0, _AVERAGE_EVERY / memory))
+        self._learner.descend(loss / len(batch.targets), rate, memory)
         return loss.detach()
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
