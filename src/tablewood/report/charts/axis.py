@@ -9,7 +9,7 @@ import numpy as np
 from tablewood.plots.ruler import Ruler
 from tablewood.plots.ticks import round_ticks
 
-WIDE, NARROW = 42, 20  # the characters that fit along a plane, and along the bars of rows, on a phone
+WIDE, NARROW = 38, 19  # the characters that fit along a plane, and along the bars of rows, on a phone
 _MARGIN = 0.04
 
 
@@ -33,9 +33,10 @@ class Axis:
         numbers = np.log(numbers) if in_logs else numbers[np.isfinite(numbers)]
         low, high = float(numbers.min()), float(numbers.max())
         size = max(abs(low), abs(high))
-        margin = _MARGIN * (high - low if high - low > 1e-9 * size else size or 1.0)
+        margin = _MARGIN * (high - low if high - low > 1e-9 * size else size) or _MARGIN
         low, high = np.exp([low - margin, high + margin]).tolist() if in_logs else (low - margin, high + margin)
         marks = round_ticks(low, high, in_logs)
+        marks = marks if in_logs else np.where(np.abs(marks) < 1e-12 * size, 0.0, marks)  # rounding error around zero
         ticks = [Tick(mark, _spell(mark, float(np.abs(marks).max()), shares)) for mark in marks.tolist()]
         axis = cls(title, low, high, (), in_logs)
         return cls(title, low, high, axis._thinned(ticks, room) if room else tuple(ticks), in_logs)
@@ -74,7 +75,6 @@ class Axis:
 
 
 def _spell(value: float, largest: float, shares: bool) -> str:
-    value = 0.0 if abs(value) < 1e-12 * largest else value  # rounding error around zero
     if shares:
         return f"{100 * value:.10g}%"
     return f"{value:,.12g}" if largest >= 10_000 else f"{value:.12g}"

@@ -60,7 +60,7 @@ def _checked(study: Study) -> list[str]:
 def _why_unexplained(study: Study) -> str:
     if study.has_signal:
         return "Too few held-out rows are at hand to ask the model about its columns."
-    return "The model does no better than the baseline, so charts of its columns would only show noise. None is drawn."
+    return "The model does no better than the baseline, so its columns are not charted: that would only show noise."
 
 
 def _failure_notes(study: Study, has_segments: bool) -> list[str]:
