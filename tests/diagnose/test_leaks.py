@@ -38,6 +38,8 @@ def test_clean_demo_tables_have_none():
 def test_a_kept_leak_is_only_a_suspect(leaky):
     found = leaks(leaky, truths.TARGET, keep="Buyer Fee")
     assert [(one.kind, one.columns) for one in found.findings] == [("suspect", (truths.LEAK,))]
+    noise = np.random.default_rng(0).normal(1, 0.03, len(leaky))
+    assert leaks(leaky.frame.with_columns(tax=pl.col("price") * noise), "price", keep=truths.LEAK).columns == ("tax",)
 
 
 def test_the_search_repeats_and_spares_the_part_of_a_sum_that_is_kept(leaky):

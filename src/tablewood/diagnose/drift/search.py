@@ -82,7 +82,7 @@ def _peel(fields: dict[str, Field], moved: list[str], scout: Scout) -> list[Roun
             removed = [name for name in removed if importance[name] >= max(map(importance.__getitem__, removed)) / 4]
         elif not removed and joint < _JOINT_ROUNDS and area > max(_TELLING, 0.5 + 5 * by_chance):
             ranked, joint = sorted(features, key=lambda name: -importance[name]), joint + 1
-            removed = ranked[:2]
+            removed = [name for name in ranked[:2] if importance[name] >= importance[ranked[0]] / 2]
         rounds.append(Round(area, tuple(removed)))
         if not removed:
             return rounds

@@ -27,7 +27,8 @@ def measure_shift(field: Field, is_new: np.ndarray, tries: int) -> Shift:
     else:
         bins = Field("", "number", field.values).bins(most) if field.kind == "levels" else field.bins(most)
     # Each half of the rows is scored by the other half's rates, so that noise earns nothing.
-    halves = np.bincount((np.arange(len(bins)) % 2 * 2 + is_new) * (most + 2) + bins, minlength=4 * (most + 2))
+    half = np.random.default_rng(0).integers(2, size=len(bins))  # not by turns, since rows may come in cycles
+    halves = np.bincount((half * 2 + is_new) * (most + 2) + bins, minlength=4 * (most + 2))
     halves = halves.reshape(2, 2, -1)
     auc = float(np.mean([_area(scored, learned) for scored, learned in (halves, halves[::-1])]))
     counts = halves.sum(axis=0)
@@ -39,7 +40,7 @@ def measure_shift(field: Field, is_new: np.ndarray, tries: int) -> Shift:
             chance = min(chance, 2 * ndtr(-lead / spread / np.sqrt(1 / len(old) + 1 / len(new))))
             auc = max(auc, 0.5 + lead * len(old) * len(new) / (old_rows * new_rows))
     novel = _novel_share(field, is_new, tries)
-    return Shift(max(auc, 0.5 + novel / 2), bool(2 * chance * tries < _FALSE_ALARMS) or novel > 0, novel)
+    return Shift(float(max(auc, 0.5 + novel / 2)), bool(2 * chance * tries < _FALSE_ALARMS) or novel > 0, novel)
 
 
 def _area(scored: np.ndarray, learned: np.ndarray) -> float:

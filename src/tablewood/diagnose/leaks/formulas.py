@@ -107,8 +107,10 @@ def _scales(matrix: np.ndarray, target: np.ndarray) -> Iterator[tuple[np.ndarray
 
 def _amount_clue(formula: _Formula, unexplained: float, sample: Sample) -> Clue:
     amounts, known = sample.target.values, np.isfinite(values := formula.values())
-    is_equal = np.median(np.abs(values - amounts)[known]) <= 0.1 * amounts.std()
-    closely = "" if unexplained < 1e-6 else f", which explains {percent(1 - unexplained)} of it"
+    misses = np.abs(values - amounts)[known]
+    is_equal, right = np.median(misses) <= 0.1 * amounts.std(), float((misses <= 0.01 * amounts.std()).mean())
+    closely = f" in {percent(right)} of rows" if is_equal and right < 1 else ""
+    closely = closely if unexplained < 1e-6 else f", which explains {percent(1 - unexplained)} of it"
     message = f"{show([sample.target.name])} {'is' if is_equal else 'is in step with'} {formula}{closely}."
     ranks = sample.target.ranks[known]
     in_ranks = min(unexplained_share(rank_misses(values[known], ranks), ranks), NEARLY_EXACT)

@@ -102,13 +102,16 @@ class Judge:
         predicted = self._scout._replace(values=clue.residuals).predict(self._matrix(frozenset(without)))
         return bool(np.square(predicted - clue.residuals).mean() < 0.8 * clue.residuals.var())
 
-    def leaks_among(self, clues: list[Clue]) -> tuple[list[Clue], list[Clue]]:
-        """The leaks, and the clues that stay as suspects. Each one that is cleared strengthens the other columns."""
+    def leaks_among(self, clues: list[Clue], kept: set[str]) -> tuple[list[Clue], list[Clue]]:
+        """The leaks, and the clues that stay as suspects. Each one that is cleared strengthens the other columns.
+
+        `kept` are leaks that the user keeps. That they do as well clears no other.
+        """
         accused, suspects = list(clues), list[Clue]()
         while True:
             without = {name for clue in accused for name in clue.columns}
             doubted = [clue for clue in accused if clue.grade < Grade.CERTAIN]
-            cleared = [clue for clue in doubted if self.is_matched(clue, without)]
+            cleared = [clue for clue in doubted if self.is_matched(clue, without | kept)]
             if not cleared:
                 cleared = [clue for clue in doubted if self._may_be_honest(clue, doubted, without)]
                 cleared = cleared or [clue for clue in doubted[:4] if self.is_one_part_of_a_rule(clue, without)]

@@ -64,7 +64,7 @@ def leaks(
 
     clocks = _clocks(sample, time)
     strong, weak = _raise_clues(sample, time, kept, clocks if time else {})
-    found, doubtful = judge.leaks_among(strong)
+    found, doubtful = judge.leaks_among(strong, kept & involved(clue for clue in weak if clue.grade > Grade.WEAK))
     dropped = [name for clue in found for name in clue.columns]
     findings = _leak_findings(found, judge) + _other_findings(doubtful, weak, set(dropped), kept, clocks, judge)
     remarks = [*_remarks(sample, len(labelled.training.values)), *labelled.notes()]

@@ -64,14 +64,14 @@ def _best(masks: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> l
     if paired.max() > max(alone.max(), 0):
         first, second = np.unravel_index(paired.argmax(), paired.shape)
         places = [int(beam[first]), int(second)]
-        if alone.max() <= 0 or all(_narrows(*masks[order], losses, fewest, tries) for order in (places, places[::-1])):
+        if alone.max() <= 0 or all(_narrows(masks[order], losses, fewest, tries) for order in (places, places[::-1])):
             return places
     return [int(alone.argmax())] if alone.max() > 0 else []
 
 
-def _narrows(first: np.ndarray, second: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> bool:
+def _narrows(masks: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> bool:
     """Whether the second condition marks out worse rows among those of the first."""
-    losses, second = losses[first > 0], second[first > 0]
+    losses, second = losses[masks[0] > 0], masks[1, masks[0] > 0]
     if _are_even(losses):
         return False
     losses = losses / losses.mean()
