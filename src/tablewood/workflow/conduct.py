@@ -73,7 +73,7 @@ class Conduct:
                 take_step(bench, name)
                 self.steps.append(name)
         bench.skipped += left_out
-        bench.lab = bench.trial = None  # their matrices are large
+        bench.close()
 
     def validate(self) -> None:
         problem, recipe = self.frame.problem, self.bench.recipe
@@ -117,9 +117,9 @@ class Conduct:
     def examine(self) -> None:
         self.clock.announce("Examining the model", _REFITTED)
         bench, found = self.bench, self.validation
-        if self.frame.date is not None and bench.recipe.dropped.get(self.frame.date.name) != "leak":
-            if self._may("other split", self.effort.seconds):
-                self._score_other_split()
+        has_date = self.frame.date is not None and bench.recipe.dropped.get(self.frame.date.name) != "leak"
+        if has_date and self._may("other split", self.effort.seconds):
+            self._score_other_split()
         if self.second is not None and self._may("drift", self._screening):
             bench.drift, findings = compare_tables(self.frame.problem, self.second, bench.recipe)
             bench.skipped = [one for one in bench.skipped if one.step != "drift" or "drift" in self.skip]

@@ -26,9 +26,9 @@ def write_verdict(
     if leaks := [name for name, why in recipe.dropped.items() if why == "leak"]:
         verbs = ("gives", "was") if len(leaks) == 1 else ("give", "were")
         sentences.append(f"{listed(leaks)} {verbs[0]} {target} away, and {verbs[1]} left out.")
-    if doubted := list(dict.fromkeys(name for one in findings if one.kind == "suspect" for name in one.columns)):
-        if doubted := [name for name in doubted if name in importances]:
-            sentences.append(f"Check that {listed(doubted)} will be known when a prediction is needed.")
+    suspects = {name for one in findings if one.kind == "suspect" and one.severity != "low" for name in one.columns}
+    if doubted := [name for name in importances if name in suspects]:
+        sentences.append(f"Check that {listed(doubted)} will be known when a prediction is needed.")
     if has_signal:
         top = [name for name, share in list(importances.items())[:3] if share >= 0.02]
         sentences.append(

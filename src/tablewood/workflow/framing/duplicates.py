@@ -113,8 +113,9 @@ def _repeats(prints: np.ndarray) -> int:
 
 
 def _is_serial(column: Column) -> bool:
-    """Whole numbers or text, different in every row."""
-    if column.reading.kind == "date" or _repeats(column.values[:2_000]):
+    """Whole numbers, or codes such as A-1042, that differ in every row. Names tell people apart, and are none."""
+    if column.reading.kind == "date" or _repeats(column.values[:2_000]) or _repeats(column.values):
         return False
-    is_whole = column.keys is not None or bool((column.values == np.round(column.values)).all())
-    return is_whole and not _repeats(column.values)
+    if column.keys is None:
+        return bool((column.values == np.round(column.values)).all())
+    return all(" " not in key and any(map(str.isdigit, key)) for key in filter(None, column.keys[:100]))

@@ -1,39 +1,16 @@
 """Where the steps of a study work: the recipe so far, its trial, and the notes that they leave."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from tablewood.diagnose.drift.result import Drift
 from tablewood.diagnose.finding import Finding
 from tablewood.table.encoders.derived import formula_columns
 from tablewood.workflow.framing.problem import Problem
-from tablewood.workflow.improving.lab import Change, Lab, Trial, open_lab
+from tablewood.workflow.improving.lab import Lab, Trial, open_lab
 from tablewood.workflow.improving.ranking import Reliance, rank_columns
 from tablewood.workflow.improving.recipe import Recipe
+from tablewood.workflow.improving.rules import Rule
 from tablewood.workflow.records import Decision, Skipped
-
-Rule = Callable[[Change], bool]
-
-_LEAST_GAIN = 0.004  # these two are shares of the loss
-_MOST_HARM = 0.004
-
-
-def helps(change: Change) -> bool:
-    return change.gain > max(2 * change.noise, _LEAST_GAIN)
-
-
-def likely_helps(change: Change) -> bool:
-    """For a change that there is other reason to make."""
-    return change.gain > max(change.noise, _LEAST_GAIN / 2)
-
-
-def holds(change: Change) -> bool:
-    """However large the noise, it does not excuse much of a loss."""
-    return change.gain >= -min(change.noise, _MOST_HARM)
-
-
-def does_no_harm(change: Change) -> bool:
-    """For a change that is right unless the rows show otherwise."""
-    return change.gain >= -max(2 * change.noise, _MOST_HARM)
 
 
 class Bench:
@@ -44,7 +21,7 @@ class Bench:
         self.findings: list[Finding] = []
         self.decisions: list[Decision] = []
         self.skipped: list[Skipped] = []
-        self.drift: Any = None
+        self.drift: Drift | None = None
         self._ranked: tuple[Trial, dict[str, Reliance]] | None = None
 
     def begin(self, recipe: Recipe) -> None:
@@ -65,12 +42,13 @@ class Bench:
         since: Trial | None = None,
     ) -> bool:
         """Try `recipe`, and adopt it if the change passes `rule`. Given `since`, the whole change from there must."""
-        assert self.lab is not None and self.trial is not None
-        if (trial := self.lab.run(recipe)) is None:
+        lab, last = self.at_hand
+        if (trial := lab.run(recipe)) is None:
             return False
-        taken = rule(self.lab.change(since or self.trial, trial))
-        decision = Decision(step, action, tuple(columns), taken, self.trial.score, trial.score, undo if taken else None)
-        self.decisions.append(decision)
+        taken = rule(lab.change(since or last, trial))
+        self.decisions.append(
+            Decision(step, action, tuple(columns), taken, last.score, trial.score, undo if taken else None)
+        )
         if taken:
             self.recipe, self.trial = recipe, trial
         return taken
@@ -78,11 +56,22 @@ class Bench:
     def skip(self, step: str, reason: str) -> None:
         self.skipped.append(Skipped(step, reason))
 
+    def close(self) -> None:
+        """Let go of the matrices."""
+        self.lab = self.trial = self._ranked = None
+
+    @property
+    def at_hand(self) -> tuple[Lab, Trial]:
+        """For the steps, which are taken only where there is a trial."""
+        assert self.lab is not None
+        assert self.trial is not None
+        return self.lab, self.trial
+
     @property
     def ranking(self) -> dict[str, Reliance]:
-        assert self.lab is not None and self.trial is not None
-        if self._ranked is None or self._ranked[0] is not self.trial:
-            self._ranked = self.trial, rank_columns(self.lab, self.trial)
+        lab, trial = self.at_hand
+        if self._ranked is None or self._ranked[0] is not trial:
+            self._ranked = trial, rank_columns(lab, trial)
         return self._ranked[1]
 
     @property

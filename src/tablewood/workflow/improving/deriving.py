@@ -1,5 +1,6 @@
 """Differences and ratios of two columns, which trees can only approach by many small steps."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
@@ -11,14 +12,16 @@ from tablewood.diagnose.finding import Finding
 from tablewood.explain.wording import figure
 from tablewood.table.encoders.derived import derived_values
 from tablewood.table.typed import TypedTable
-from tablewood.workflow.improving.bench import Bench, helps, likely_helps
+from tablewood.workflow.improving.bench import Bench
+from tablewood.workflow.improving.leftovers import Leftovers
 from tablewood.workflow.improving.recipe import Formula
+from tablewood.workflow.improving.rules import adds, likely_adds
 
 _MOST_COLUMNS = 8  # the most needed numbers and dates, which are paired
 _MOST_TRIED, _MOST_REFUSED, _MOST_AGES = 5, 2, 2
+_CODE = re.compile(r"(?i:(\b|_)(id|code|zip|number|no)$)|[a-z]I[dD]$")  # arithmetic on these means nothing
 _YEARS = (1800, 2100)
 _LIKE_SPREAD = 4.0  # two columns are in the same units, as far as one can tell, if their spreads are within this factor
-_BINS, _SCREENED_ROWS = 12, 12_000
 _LEAST_SIGN = 3.0  # in standard deviations of what chance gives
 
 
@@ -36,9 +39,9 @@ class _Idea(NamedTuple):
 
 
 def derive_columns(bench: Bench) -> None:
-    """Spans of time are tried first. Other pairs are tried where the forest's errors follow their difference or ratio."""
-    assert bench.lab is not None
-    table = bench.recipe.applied_to(bench.lab.train.table)
+    """Spans of time are tried first; then the differences and ratios that the forest's errors follow."""
+    lab, trial = bench.at_hand
+    table = bench.recipe.applied_to(lab.train.table)
     sides = _sides(bench, table)
     known = {(formula[1], frozenset(formula[::2])) for formula in table.preparation.derived.values()}
     ideas = [
@@ -50,9 +53,9 @@ def derive_columns(bench: Bench) -> None:
     ]
     if not ideas:
         return bench.skip("derive", "No two numbers or dates that matter can be subtracted or divided.")
-    signs = _signs(bench, table, ideas, {side.column: side.values for side in sides})
-    spans = [idea for idea in sorted(signs, key=signs.__getitem__, reverse=True) if idea.is_span][:_MOST_AGES]
-    others = sorted((idea for idea in signs if not idea.is_span and signs[idea] > _LEAST_SIGN), key=lambda i: -signs[i])
+    signs = _signs(Leftovers(lab, trial), table, ideas, sides)
+    spans = [idea for idea in signs if idea.is_span][:_MOST_AGES]
+    others = [idea for idea, sign in signs.items() if not idea.is_span and sign > _LEAST_SIGN]
     if not spans and not others:
         return bench.skip("derive", "The forest's errors follow no difference or ratio of two columns.")
     paired, refused = set(), 0
@@ -68,7 +71,7 @@ def _consider(bench: Bench, idea: _Idea) -> bool:
     formula = " ".join(idea.formula)
     spelled = formula if idea.name == formula else f"{idea.name} = {formula}"
     recipe = replace(bench.recipe, derived={**bench.recipe.derived, idea.name: idea.formula})
-    rule = likely_helps if idea.is_span else helps
+    rule = likely_adds if idea.is_span else adds
     if taken := bench.consider("derive", f"Add {spelled}", (idea.name, *idea.columns), recipe, rule, 'skip=["derive"]'):
         decision, metric = bench.decisions[-1], bench.problem.metric.name
         before, after = float(decision.before or 0), float(decision.after or 0)
@@ -89,13 +92,16 @@ def _sides(bench: Bench, table: TypedTable) -> list[_Side]:
         if (values := derived_values((name, "+", 0), table)) is None:
             continue
         known = values[np.isfinite(values)]
-        if len(distinct := np.unique(known)) <= 2:
+        distinct, counts = np.unique(known, return_counts=True)
+        if len(distinct) <= 2:
             continue
         low, high = np.quantile(known, [0.02, 0.98])
-        if kind == "number" and _YEARS[0] <= low and high <= _YEARS[1] and (distinct == np.round(distinct)).all():
-            kind = "year"
-        if kind != "number" or reliance.rise > 2 * reliance.noise:
-            found.append(_Side(name, "amount" if kind == "number" else kind, values))
+        if kind == "date":
+            found.append(_Side(name, kind, values))
+        elif _YEARS[0] <= low and high <= _YEARS[1] and (distinct == np.round(distinct)).all():
+            found.append(_Side(name, "year", values))
+        elif reliance.rise > 2 * reliance.noise and 2 * counts.max() < len(known) and not _CODE.search(name):
+            found.append(_Side(name, "amount", values))
     amounts = [side for side in found if side.kind == "amount"][:_MOST_COLUMNS]
     return [side for side in found if side.kind != "amount"][:_MOST_COLUMNS] + amounts
 
@@ -124,27 +130,10 @@ def _plain(left: _Side, operator: str, right: _Side) -> _Idea:
     return _Idea(" ".join(formula), formula, (left.column, right.column), left.kind != "amount")
 
 
-def _signs(bench: Bench, table: TypedTable, ideas: list[_Idea], inputs: dict[str, np.ndarray]) -> dict[_Idea, float]:
-    """How far the out-of-bag errors follow each idea's values, beyond how far they follow one of its columns."""
-    lab, trial = bench.lab, bench.trial
-    assert lab is not None and trial is not None
-    rows = lab.rows(lab.train, trial.matrices.train)
-    raw, some = lab.out_of_bag(trial.trees, trial.plan, rows), slice(None, None, len(table) // _SCREENED_ROWS + 1)
-    truth = rows.values[some, None] == np.arange(raw.shape[1]) if raw.shape[1] > 1 else rows.values[some, None]
-    errors = truth - raw[some]
-    errors = errors[:, np.argsort(-errors.var(axis=0))[:_BINS]]
-    errors = np.clip(errors, *np.quantile(errors, [0.005, 0.995], axis=0))
-    alone, signs = {name: _follows(errors, values[some]) for name, values in inputs.items()}, {}
+def _signs(left: Leftovers, table: TypedTable, ideas: list[_Idea], sides: list[_Side]) -> dict[_Idea, float]:
+    """How far the errors follow each idea's values, beyond how far they follow one of its columns. The most first."""
+    alone, signs = {side.column: left.follow(side.values) for side in sides}, {}
     for idea in ideas:
         if (values := derived_values(idea.formula, table)) is not None:
-            signs[idea] = _follows(errors, values[some]) - max(0, *(alone[name] for name in idea.columns))
-    return signs
-
-
-def _follows(errors: np.ndarray, values: np.ndarray) -> float:
-    """The variance of the errors between bins of the values, in standard deviations above what chance gives."""
-    bins = np.searchsorted(np.sort(values)[len(values) * np.arange(1, _BINS) // _BINS], values)
-    sizes, centred = np.bincount(bins), errors - errors.mean(axis=0)
-    between = sum((np.bincount(bins, one) ** 2 / np.maximum(sizes, 1)).sum() for one in centred.T)
-    variances, free = centred.var(axis=0), max(np.count_nonzero(sizes) - 1, 1)
-    return float((between - free * variances.sum()) / (np.sqrt(2 * free * (variances**2).sum()) or 1.0))
+            signs[idea] = left.follow(values) - max(0, *(alone[name] for name in idea.columns))
+    return dict(sorted(signs.items(), key=lambda pair: -pair[1]))

@@ -1,6 +1,7 @@
 """Trying a recipe with a small forest, and telling a change in its loss from noise.
 
-Without a time, rows are scored out of bag. With one, the latest fifth is scored: bags would reward proxies of time.
+Without a time, rows are scored out of bag. With one, the latest fifth is scored too, and has the last word: bags would
+reward proxies of time.
 """
 
 import time
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.engine.bags import Bagging, bagging, out_of_bag
+from tablewood.engine.bags import bagging, out_of_bag
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.grow.forest import grow_forest
 from tablewood.engine.predict import mean_of_leaves
@@ -32,7 +33,8 @@ from tablewood.workflow.noise import clusters_of, standard_error
 FEWEST_ROWS = 60
 _MOST_ROWS, _MOST_CELLS, _FEWEST_SAMPLED = 30_000, 2_000_000, 4_000
 _RARE_ROWS, _MOST_FOR_RARE = 1_000, 200_000  # a sample grows until it has so many rows outside the largest class
-_CELLS_IN_ALL, _TREES = 12_000_000, (36, 96)
+_CELLS_IN_ALL, _FEWEST_TREES, _MOST_TREES = 24_000_000, 48, 96
+_PARTS = 8  # of a forest, whose differences show how much of a score is the luck of its seeds
 _DOUBT = 0.02  # the share of a probability that is taken from the classes' shares, since few trees vote
 
 
@@ -41,17 +43,28 @@ class Trial:
     recipe: Recipe
     matrices: Matrices
     trees: Ensemble
-    plan: Bagging
-    losses: np.ndarray  # of each scored row, weighted
+    flags: np.ndarray  # which rows each tree did not learn, as `out_of_bag` gives them
+    outputs: np.ndarray  # out of bag
+    bagged: np.ndarray  # their losses, weighted
+    losses: np.ndarray  # of the later rows, or else the same
+    luck: float  # the standard error that the seeds put into the later rows' mean loss
     score: float  # in the study's metric
     seconds: float  # of growing the trees
 
 
-class Change(NamedTuple):
-    """Both are shares of the loss."""
+class Gain(NamedTuple):
+    """All are shares of the loss."""
 
-    gain: float
+    size: float
     noise: float
+    luck: float  # the part of the noise that comes from the seeds, and that the rows do not show
+
+
+class Change(NamedTuple):
+    """Without a time, the two are the same."""
+
+    later: Gain
+    bagged: Gain
 
 
 def open_lab(problem: Problem) -> "Lab | None":
@@ -63,10 +76,10 @@ def open_lab(problem: Problem) -> "Lab | None":
         rare = len(problem) - np.bincount(problem.truth).max()
         size = max(size, min(_MOST_FOR_RARE, len(problem) * _RARE_ROWS // max(rare, 1)))
     sample = problem.take(sample_rows(len(problem), size, np.random.default_rng(problem.seed)))
-    if np.ptp(sample.truth) == 0 or (sample.groups is not None and not sample.groups.any()):
+    if np.ptp(sample.truth) == 0:
         return None
     if sample.time is None:
-        return Lab(sample, sample, None)
+        return Lab(sample, sample, None) if sample.groups is None or sample.groups.any() else None
     if (split := single_split(sample)) is None or 5 * min(map(len, split)) < FEWEST_ROWS:
         return None
     return Lab(sample, sample.take(split.train), sample.take(split.valid))
@@ -75,25 +88,23 @@ def open_lab(problem: Problem) -> "Lab | None":
 class Lab:
     def __init__(self, sample: Problem, train: Problem, later: Problem | None) -> None:
         self.sample, self.train, self.later = sample, train, later
-        self.scored = train if later is None else later
         self.trend: Trend | None = None
-        self.encoded, self._clusters = Encoded(train, later), clusters_of(self.scored)
-        trees = np.clip(_CELLS_IN_ALL // (len(train) * len(train.table.columns)), *_TREES)
-        self.seeds = tree_seeds(train.seed, int(trees))
+        self.encoded = Encoded(train, later)
+        trees = np.clip(_CELLS_IN_ALL // (len(train) * len(train.table.columns)), _FEWEST_TREES, _MOST_TREES)
+        self.seeds = tree_seeds(train.seed, _MOST_TREES if later else int(trees))
         if train.n_classes:
-            self._shares = (np.bincount(train.truth, train.weights, train.n_classes) + 1e-9) / (
-                len(train) if train.weights is None else train.weights.sum()
-            )
+            totals = np.bincount(train.truth, train.weights, train.n_classes)
+            self._shares = np.maximum(totals / totals.sum(), 1e-4)
 
     def look_ahead(self, recipe: Recipe) -> None:
         """Take out the trend that the final model would carry, so that no column gets credit for standing in for it."""
         sample = self.sample
-        if self.later is None or sample.n_classes or sample.time_name not in recipe.columns(sample.table):
+        if sample.times is None or sample.n_classes or sample.time_name not in recipe.columns(sample.table):
             return
         target = Target(sample.target, sample.values, None)
         training = choose_rows(recipe.applied_to(sample.table), target, sample.weights)
         with quietly():
-            job = make_job(target, training, sample.seed, sample.times[training.used], str(sample.time_name))  # type: ignore[index]
+            job = make_job(target, training, sample.seed, sample.times[training.used], str(sample.time_name))
         self.trend = choose_outlook(job, sample.time_name, sample.seed, sample.threads).past_trend
 
     def run(self, recipe: Recipe) -> Trial | None:
@@ -102,33 +113,31 @@ class Lab:
             return None
         train, threads = self.train, self.train.threads
         rows = self.rows(replace(train, weights=recipe.weights(train)), matrices.train)
-        settings = ForestRegressor(min_samples_leaf=3 if train.n_classes > 2 else 5, max_features=_share(matrices))
-        rules = settle(settings._settings(), *rows.matrix.shape, train.n_classes).rules
-        draws = len(train) if rows.weights is None else np.count_nonzero(rows.weights)
-        plan, start = bagging(len(train), int(draws), rows.weights, train.binding_groups), time.perf_counter()
+        forest = ForestRegressor(min_samples_leaf=3 if train.n_classes > 2 else 5, max_features=_share(matrices))
+        rules = settle(forest._settings(), *rows.matrix.shape, train.n_classes).rules
+        draws = len(train) if rows.weights is None else int(np.count_nonzero(rows.weights))
+        plan, start = bagging(len(train), draws, rows.weights, train.binding_groups), time.perf_counter()
         trees = grow_forest(rows.matrix, rows.values, rules, plan, self.seeds, threads)
-        seconds = time.perf_counter() - start
-        raw = (
-            self.out_of_bag(trees, plan, rows) if self.later is None else mean_of_leaves(trees, matrices.later, threads)
-        )
-        scored = self.rows(self.scored, rows.matrix if self.later is None else matrices.later)
-        own = raw[np.arange(len(raw)), self.scored.truth] if train.n_classes > 2 else raw[:, 0]
-        value = score(train.metric, self.scored.scored(self._finish(raw)))
-        return Trial(recipe, matrices, trees, plan, self.losses(own, scored), value, seconds)
+        seconds, flags = time.perf_counter() - start, out_of_bag(plan, self.seeds, threads)
+        outputs = mean_of_leaves(trees, rows.matrix, threads, flags)
+        outputs = raw = np.where(np.isnan(outputs), np.nanmean(outputs, axis=0), outputs)
+        bagged = losses = self._losses_of(outputs, self.rows(train, matrices.train))
+        luck = 0.0
+        if self.later is not None:
+            raw, losses, luck = self._predict_later(trees, self.rows(self.later, matrices.later))
+        value = score(train.metric, (self.later or train).scored(self._finish(raw)))
+        return Trial(recipe, matrices, trees, flags, outputs, bagged, losses, luck, value, seconds)
 
     def change(self, before: Trial, after: Trial) -> Change:
-        gains = (before.losses - after.losses) / (before.losses.mean() or 1.0)
-        return Change(float(gains.mean()), standard_error(gains, self._clusters))
+        bagged = _gain(before.bagged, after.bagged, replace(self.train, time=None), 0.0)
+        if self.later is None:
+            return Change(bagged, bagged)
+        return Change(_gain(before.losses, after.losses, self.later, np.hypot(before.luck, after.luck)), bagged)
 
     def rows(self, problem: Problem, matrix: np.ndarray) -> Rows:
         """As the trees learn them."""
         rows = Rows(matrix, problem.values, problem.weights)
-        return rows if self.trend is None else self.trend.taken_from(rows, problem.times)  # type: ignore[arg-type]
-
-    def out_of_bag(self, trees: Ensemble, plan: Bagging, rows: Rows) -> np.ndarray:
-        threads = self.train.threads
-        raw = mean_of_leaves(trees, rows.matrix, threads, out_of_bag(plan, self.seeds, threads))
-        return np.where(np.isnan(raw), np.nanmean(raw, axis=0), raw)
+        return rows if self.trend is None or problem.times is None else self.trend.taken_from(rows, problem.times)
 
     def losses(self, outputs: np.ndarray, rows: Rows) -> np.ndarray:
         """`outputs`, of shape (..., rows), are the trees' one output or, of many classes, that of the true one.
@@ -137,16 +146,42 @@ class Lab:
         """
         if self.train.n_classes:
             chances = outputs if self.train.n_classes > 2 else np.abs(outputs - 1 + rows.values)
-            each = -np.log((1 - _DOUBT) * chances + _DOUBT * self._shares[rows.values.astype(np.intp)].clip(1e-4))
+            each = -np.log((1 - _DOUBT) * chances + _DOUBT * self._shares[rows.values.astype(np.intp)])
         else:
             each = np.abs(outputs - rows.values) ** (1 if self.train.metric.name == "mae" else 2)
         return each if rows.weights is None else each * (rows.weights / rows.weights.mean())
 
+    def _losses_of(self, raw: np.ndarray, rows: Rows) -> np.ndarray:
+        own = rows.values.astype(np.intp) if self.train.n_classes > 2 else 0
+        return self.losses(raw[np.arange(len(raw)), own], rows)
+
+    def _predict_later(self, trees: Ensemble, rows: Rows) -> tuple[np.ndarray, np.ndarray, float]:
+        """The outputs, their losses, and the jackknife's error of the mean loss.
+
+        Later rows share a few dates, so a seed can move them all one way, which their own spread would never show.
+        """
+        parts = np.arange(trees.n_trees) % _PARTS
+        everyone = np.full(-(-len(rows.values) // 8), 255, np.uint8)
+        means = [
+            mean_of_leaves(trees, rows.matrix, self.train.threads, (parts == part)[:, None] * everyone)
+            for part in range(_PARTS)
+        ]
+        raw = np.mean(means, axis=0)
+        without = [self._losses_of((raw * _PARTS - mean) / (_PARTS - 1), rows).mean() for mean in means]
+        return raw, self._losses_of(raw, rows), float(np.std(without) * (_PARTS - 1) ** 0.5)
+
     def _finish(self, raw: np.ndarray) -> np.ndarray:
         if self.train.n_classes:
-            return (1 - _DOUBT) * finish(raw, "probability") + _DOUBT * self._shares.clip(1e-4)
-        raw = raw if self.trend is None else self.trend.put_back(raw, self.scored.times)  # type: ignore[arg-type]
+            return (1 - _DOUBT) * finish(raw, "probability") + _DOUBT * self._shares
+        if self.trend is not None and self.later is not None and self.later.times is not None:
+            raw = self.trend.put_back(raw, self.later.times)
         return finish(raw.clip(0), "log1p") if self.train.takes_logs else raw[:, 0]
+
+
+def _gain(before: np.ndarray, after: np.ndarray, rows: Problem, luck: float) -> Gain:
+    loss, gains = float(before.mean()) or 1.0, before - after
+    noise = float(np.hypot(standard_error(gains, clusters_of(rows)), luck))
+    return Gain(float(gains.mean()) / loss, noise / loss, float(luck) / loss)
 
 
 def _share(matrices: Matrices) -> float:

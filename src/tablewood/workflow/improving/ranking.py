@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.engine.bags import out_of_bag
 from tablewood.engine.detour.swap import swap
 from tablewood.engine.detour.walk import MOST_GROUPS
 from tablewood.engine.threads import blocks, run_all
@@ -20,14 +19,16 @@ class Reliance(NamedTuple):
 
     rise: float
     noise: float
+    later: float = 0.0  # the rise among the later rows alone
 
 
 def rank_columns(lab: Lab, trial: Trial) -> dict[str, Reliance]:
     """The most needed first. With a time, the larger of two rises counts: a season may not vary in the later rows."""
-    flags = np.unpackbits(out_of_bag(trial.plan, lab.seeds, 1), axis=1, count=len(lab.train), bitorder="little")
+    flags = np.unpackbits(trial.flags, axis=1, count=len(lab.train), bitorder="little")
     found = _rises(lab, trial, lab.rows(lab.train, trial.matrices.train), flags)
     if lab.later is not None:
-        found = list(map(max, found, _rises(lab, trial, lab.rows(lab.later, trial.matrices.later), None)))
+        later = _rises(lab, trial, lab.rows(lab.later, trial.matrices.later), None)
+        found = [max(old, new)._replace(later=new.rise) for old, new in zip(found, later, strict=True)]
     return dict(sorted(zip(trial.matrices.features, found, strict=True), key=lambda pair: -pair[1].rise))
 
 

@@ -12,8 +12,9 @@ from tablewood.diagnose.placeholders import placeholders
 from tablewood.errors import TablewoodError
 from tablewood.table.parsing.words import show
 from tablewood.workflow.framing.problem import Problem
-from tablewood.workflow.improving.bench import Bench, does_no_harm
+from tablewood.workflow.improving.bench import Bench
 from tablewood.workflow.improving.recipe import Recipe
+from tablewood.workflow.improving.rules import does_no_harm
 from tablewood.workflow.records import Decision, keep_option, listed
 
 _MOST_ALONE = 4  # placeholders that are tried one by one, where all together do harm

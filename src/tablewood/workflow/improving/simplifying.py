@@ -7,21 +7,23 @@ from dataclasses import replace
 
 from tablewood.diagnose.finding import Finding
 from tablewood.explain.wording import count
-from tablewood.workflow.improving.bench import Bench, holds
+from tablewood.workflow.improving.bench import Bench
 from tablewood.workflow.improving.lab import Trial
+from tablewood.workflow.improving.leftovers import Leftovers
 from tablewood.workflow.improving.ranking import Reliance
+from tablewood.workflow.improving.rules import holds
 from tablewood.workflow.improving.twins import Pair, similar_pairs, twin_findings
 from tablewood.workflow.records import keep_option, listed
 
 # From the boldest cut to the mildest: the share of the loss by which shuffling a column may raise it, and the
 # standard errors that may be added to that.
 _CUTS = ((0.004, 1.0), (0.001, 1.0), (0.0, 1.0), (0.0, 0.0))
+_STEEP = 2.5  # standard errors
 _MOST_ALONE = 4
 
 
 def drop_needless(bench: Bench) -> None:
-    start, ranking, table = bench.trial, bench.ranking, bench.recipe.applied_to(bench.problem.table)
-    assert start is not None
+    start, ranking, table = bench.at_hand[1], bench.ranking, bench.recipe.applied_to(bench.problem.table)
     pairs = similar_pairs(table, [name for name in ranking if name in table.typed], bench.problem.threads)
     tried = len(bench.decisions)
     if len(bench.columns) < 2:
@@ -38,6 +40,8 @@ def drop_needless(bench: Bench) -> None:
 def _drop_unimportant(bench: Bench, ranking: dict[str, Reliance], start: Trial) -> None:
     best = next(name for name in (*ranking, *bench.columns) if name in bench.problem.table.typed)
     free = [name for name in bench.droppable if name not in (best, bench.problem.time_name)]
+    slopes = Leftovers(*bench.at_hand).slopes()
+    free = [name for name in free if slopes.get(name, 0) < _STEEP]
     blank = [name for name in free if name not in ranking]  # they give no feature
     cuts = [[name for name in free if name in blank or _is_below(ranking[name], *cut)] for cut in _CUTS] + [blank]
     for names in filter(None, dict.fromkeys(map(tuple, cuts))):
