@@ -29,7 +29,7 @@ def demo(
     _check_folder(out, [])
     given: Any = {"time": TIME, "metric": "rmsle", "effort": effort, "n_jobs": threads, "random_state": seed}
     answer = _saved(tw.fit(tw.demo_table(rows, seed, leak=True), TARGET, progress=progress, **given), out)
-    write_csv(tw.demo_table(_DEMO_ROWS_TO_TRY, seed + 1), new := out / "demo_rows.csv")
+    write_csv(tw.demo_table(rows, seed + 1).head(_DEMO_ROWS_TO_TRY), new := out / "demo_rows.csv")
     files = f"{quoted(out)} {quoted(new)}"
     tries = [f"explain {files} --row 3", f"evaluate {files}", f"predict {files} --out p.csv"]
     closing = "\n".join([answer.closing, "", "Next, try:", *(f"  tablewood {line}" for line in tries)])

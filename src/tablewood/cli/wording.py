@@ -15,7 +15,12 @@ _REMEDY = re.compile(
     rf"|(?<![^\s(])(?P<name>{_KEYWORDS})=(?P<value>{_LIST}|{_PAIR}|{_QUOTED}|True|-?\d+(?:\.\d+)?|nan|(?![\w\[{{]))"
     rf"(?: or (?P<other>{_QUOTED})(?= / --))?(?P<flag> / (?P<given>--[a-z-]+(?: (?:{_QUOTED}|[a-z]+-first))?))?"
 )
-_PHRASES = {"see .to_frame()": "see --json", "Name it with y= or --target": "Name it with --target"}
+_PHRASES = {
+    "It takes None, or ": "It takes ",
+    "name its column in keep": "name its column in --keep",
+    "see .to_frame()": "see --json",
+    "Name it with y= or --target": "Name it with --target",
+}
 
 
 def quoted(word: object) -> str:

@@ -33,7 +33,7 @@ class Blocks:
             self._pieces = [(as_frame(source, sheet=sheet), 1.0)]
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        is_empty, before = True, 0.0
+        is_empty, before, of_outer_loop = True, 0.0, self.share_read
         for piece, share in self._pieces:
             check_width(piece.width)
             for start in range(0, piece.height, self._rows):
@@ -44,3 +44,4 @@ class Blocks:
         if is_empty:
             self.share_read = 1.0
             yield piece
+        self.share_read = of_outer_loop

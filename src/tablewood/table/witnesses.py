@@ -37,11 +37,10 @@ class Witnesses:
 
     def gather(self, cells: Cells) -> None:
         is_date = self._reading.kind == "date"
-        pairs = list(map(parse_date if is_date else parse_number, cells.texts))
+        texts = [text for text in cells.texts if not text[:4].isdigit()] if is_date else cells.texts  # not year first
+        pairs = list(map(parse_date if is_date else parse_number, texts))
         self._pointed |= cells.pointed
-        unequal = self._pairs | {
-            text: pair for text, pair in zip(cells.texts, pairs, strict=True) if pair[0] != pair[1]
-        }
+        unequal = self._pairs | {text: pair for text, pair in zip(texts, pairs, strict=True) if pair[0] != pair[1]}
         self._pairs = {text: unequal[text] for text in _telling(list(unequal), list(unequal.values()))}
         is_unmarked = self._reading.decimal is None and self._reading.thousands is None and not is_date
         lacks_whole_numbers = is_unmarked and len(self._whole_numbers) < _ENOUGH

@@ -76,7 +76,12 @@ def row_view(found: Contributions, number: int, prediction: Any, top: int) -> li
 
     def level(label: str, raw: float) -> list[Any]:
         amount = float(finish(np.array([[raw]]), found.scale)[0]) if found.are_factors else raw
-        return [text(label, "bold"), "", text(figure(amount), "bold"), ""]
+        return [
+            text(label, "bold"),
+            "" if found.classes is None else text(found.scale, "dim"),
+            text(figure(amount), "bold"),
+            "",
+        ]
 
     steps = [step(name(found.columns[i], 22), value_in_words(cells[i]), float(values[i])) for i in order[:top]]
     if len(order) > top:

@@ -36,7 +36,8 @@ def _problems(study: Study) -> list[Any]:
     ]
     rest = study.findings[len(shown) :]
     kinds = ", ".join(dict.fromkeys(one.kind for one in rest))
-    more = [text(f"  {len(rest):,}{' more' * bool(shown)} in the report: {kinds}.", "dim")] if rest else []
+    said = f"The report has {count(len(rest), 'more finding' if shown else 'minor finding')}: {kinds}."
+    more = [grid([[text(said, "dim")]], "w")] if rest else []
     return [*heading("Findings"), *[findings(shown)] * bool(shown), *more] if study.findings else []
 
 
@@ -61,6 +62,10 @@ def _drivers(study: Study) -> list[Any]:
     return [*heading("Main columns, by share of the splits' gain"), grid(rows, "<><")]
 
 
+def _undo(keywords: str) -> str:
+    return for_the_shell(keywords).replace(" --", "\n--")
+
+
 def _changes(study: Study) -> list[Any]:
-    rows = [[one.action, text(for_the_shell(one.undo or ""), "dim")] for one in study.decisions if one.taken]
+    rows = [[one.action, text(_undo(one.undo or ""), "dim")] for one in study.decisions if one.taken]
     return [*heading("Changes, and how to undo them"), grid(rows, "ww")] if rows else []

@@ -2,6 +2,7 @@
 
 import codecs
 
+import numpy as np
 import polars as pl
 
 from tablewood.table.files.text import count_lines, count_of
@@ -36,10 +37,14 @@ def read_regular(run: bytes, separator: str, width: int) -> pl.DataFrame | None:
 
 def _has_quoted_cells(data: bytes, separator: str) -> bool | None:
     """False if quotes are mere characters, as in 5" nail; None if some cells are quoted, but not all by the book."""
-    text = pl.Series([data]).cast(pl.String)
-    if text.str.contains(rf'\A(?:(?:"(?:[^"]|"")*"|[^"\r\n{separator}]*)(?:[{separator}]|\r?\n))*\z').item():
+    characters = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(characters == ord('"'))
+    before, after = characters[quotes - 1], characters[quotes + 1]  # the data ends in a line end, so both exist
+    edges = list(f"{separator}\r\n".encode())
+    # By the book, quotes open and close in turn, each at the edge of a cell or beside another.
+    if len(quotes) % 2 == 0 and np.isin(np.append(before[::2], after[1::2]), [*edges, ord('"')]).all():
         return True
-    return None if text.str.contains(rf'(?:\A|[\n{separator}]) *"').item() else False
+    return None if np.isin(before, [*edges, ord(" ")]).any() else False
 
 
 def _has_empty_text(body: pl.DataFrame) -> bool:

@@ -25,6 +25,8 @@ def explain_row(
     model: Any, table: Any, number: int, method: Any, sheet: str | None, progress: Progress
 ) -> tuple[Contributions, Any]:
     """The contributions and the prediction for a row, counted from 1. Reading stops at its block."""
+    if number < 1:
+        raise TablewoodError(f"There is no row {number:,}. Rows are counted from 1, the first below the header.")
     blocks, above = blocks_for(model, table, sheet), 0
     for block in blocks:
         if above < number <= above + block.height:
@@ -67,7 +69,7 @@ def _sample(blocks: Blocks, size: int, progress: Progress) -> pl.DataFrame:
         keys = np.append(keys, random.random(block.height))
         kept = np.sort(np.argsort(keys)[:size])
         # Text that is picked from a block keeps all the block's text alive, unless it is written out.
-        held, keys = [pl.read_ipc(pl.concat([*held, block])[kept].write_ipc(None))], keys[kept]
+        held, keys = [pl.read_ipc(pl.concat([*held, block])[kept].write_ipc(None).getvalue())], keys[kept]
         progress("Drawing a sample of the rows", blocks.share_read / 2)
     progress("Measuring each column", 0.5)
     return held[0]

@@ -88,23 +88,30 @@ class _Request:
             refuse("method", self.method, "shap or path")
 
     def blocks(self, table: Any) -> Iterator[pl.DataFrame]:
-        blocks, unseen, first = blocks_for(self.model, table, self.sheet, self.reasons > 0), Unseen(), None
-        for fed in feed(self.model, blocks):
-            share, first = blocks.share_read, first or fed
+        blocks, unseen = blocks_for(self.model, table, self.sheet, self.reasons > 0), Unseen()
+        for number, fed in enumerate(feed(self.model, blocks)):
+            if self.reasons and not number:
+                self._background = fed.rows  # with which a model that has no trees compares every row
             keep = [self.keep] if isinstance(self.keep, str) else self.keep or ()
             columns = {name: fed.cells[name] for name in (find_column(name, fed.cells.columns) for name in keep)}
-            with nullcontext() if fed is first else quietly():
-                for name, values in self._answers(fed, first, unseen).items():
+            with quietly() if number else nullcontext():
+                for name, values in self._answers(fed, unseen).items():
                     while name in columns:
                         name = f"predicted_{name}"
                     columns[name] = values
             self.columns = tuple(columns)
             yield pl.DataFrame(columns)
             if self.progress is not None:
-                self.progress("Predicting", share)
+                self.progress("Predicting", blocks.share_read)
         warn_of_unseen(unseen)
 
-    def _answers(self, fed: Fed, first: Fed, unseen: Unseen) -> dict[str, pl.Series]:
+    def _reasons(self, fed: Fed) -> dict[str, pl.Series]:
+        # Without rows there is nothing to explain, but the columns must be there.
+        rows, background = (fed.rows, self._background) if len(fed.rows) else [fed.cells.clear(1)] * 2
+        found = reason_columns(contributions(self.model, rows, self.method, background=background), self.reasons)
+        return {name: column.head(len(fed.rows)) for name, column in found.items()}
+
+    def _answers(self, fed: Fed, unseen: Unseen) -> dict[str, pl.Series]:
         model, name = self.model, self.model.target_name_ or "prediction"
         with counting_unseen(unseen):
             matrix = model._matrix(fed.rows if model.schema_ is None else fed.typed)
@@ -121,9 +128,8 @@ class _Request:
                 self.flagged += int(found.flags.sum())
                 why = pl.Series(found.reasons.tolist(), dtype=pl.String).replace("", None)
                 more |= {OUT_OF_RANGE: pl.Series(found.flags), f"{OUT_OF_RANGE}_reason": why}
-            if self.reasons and len(matrix):
-                shares = contributions(model, fed.rows, self.method, background=first.rows)
-                more |= reason_columns(shares, self.reasons)
+            if self.reasons:
+                more |= self._reasons(fed)
         while name in more:
             name = f"predicted_{name}"
         if model._task == "regression":
