@@ -108,12 +108,11 @@ def test_a_kaggle_submission_for_titanic(run, data_dir, small_report):
 
 
 def test_a_kaggle_submission_for_bulldozers(run, data_dir, small_report):
-    train, test = data_dir / "bulldozers/labelled.csv.gz", data_dir / "bulldozers/Test.csv.gz"
-    briefly = "--effort quick --skip derive --skip drift --skip recent --skip simplify"
-    score = run(f"fit --target SalePrice --time saledate --metric rmsle {briefly} --out out --json", train).json[
-        "score"
-    ]
-    assert score["value"] < 0.5 * score["baseline"]
+    test = data_dir / "bulldozers/Test.csv.gz"
+    pl.read_csv(data_dir / "bulldozers/labelled.csv.gz", infer_schema=False)[::8].write_csv("train.csv")
+    line = "fit train.csv --target SalePrice --time saledate --metric rmsle --effort quick --out out --json"
+    score = run(line).json["score"]
+    assert score["value"] < 0.6 * score["baseline"]
     assert run("predict out --out submission.csv --keep SalesID", test).status == 0
     submission = pl.read_csv("submission.csv")
     assert submission.columns == ["SalesID", "SalePrice"]

@@ -44,6 +44,7 @@ Effort = Annotated[str, Option(metavar="LEVEL", help="standard fits a blend, and
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook to read.")]
 Threads = Annotated[int | None, Option(metavar="N", min=1, callback=_limit_polars, help="All cores, unless given.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+# Commands only declare this one. running.py reads it itself, so that a bad command line is answered in JSON too.
 Json = Annotated[bool, Option("--json", help="Print one JSON object, for scripts.")]
 
 

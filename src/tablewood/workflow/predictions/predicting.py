@@ -46,7 +46,7 @@ def predict(model: Any, table: Any, **options: Any) -> pl.DataFrame:
         sheet: of a workbook.
         progress: called with the step at hand and the share of the work that is done.
     """
-    return pl.concat(_Request(as_model(model), **options).blocks(table))
+    return pl.concat(list(_Request(as_model(model), **options).blocks(table)))
 
 
 def write_predictions(model: Any, table: Any, path: str | os.PathLike[str], **options: Any) -> Written:
