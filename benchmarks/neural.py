@@ -26,6 +26,7 @@ import tablewood as tw
 THREADS = 2
 TASKS = ["bulldozers", "adult", "bank_marketing"]
 FASTAI_SETTINGS = [(64, 5), (256, 10), (256, 5), (1024, 5)]  # batch size, epochs
+MOST_CATEGORIES = {"bulldozers": 9_000}  # whole numbers that fastai embeds, as in that table's lesson; 20 by default
 WARM_UP_ROWS = 1_500
 TARGET = "target"
 
@@ -42,7 +43,7 @@ class Fastai:
     def fit(self, frame, y):
         fastai.set_seed(self.seed)
         frame = self._with_date_parts(frame).assign(**{TARGET: y if self.task.classification else np.float32(y)})
-        numbers, categories = fastai.cont_cat_split(frame, dep_var=TARGET)
+        numbers, categories = fastai.cont_cat_split(frame, MOST_CATEGORIES.get(self.task.name, 20), TARGET)
         steps = [fastai.Categorify, fastai.FillMissing, fastai.Normalize]
         block = fastai.CategoryBlock() if self.task.classification else fastai.RegressionBlock()
         table = fastai.TabularPandas(frame, steps, categories, numbers, y_names=TARGET, y_block=block)

@@ -49,4 +49,4 @@ def test_a_cycle_rises_and_falls_and_is_held_only_while_the_loss_falls():
     while len(losses) <= cycle.end:
         losses.append(max(21 - len(losses), 10))
         cycle.observe(losses)
-    assert [cycle.height(epoch) for epoch in (1, 17, 21, 25)] == [1, 1, 0.5, 0]
+    assert [cycle.height(epoch) for epoch in (1, 17, 19, 21)] == [1, 1, 0.5, 0]

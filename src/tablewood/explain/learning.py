@@ -75,7 +75,8 @@ def error_by_epochs(net: Any) -> ErrorByEpochs:
     """The losses that a fitted net kept. For a blend, give the net among its `members_`."""
     _require_net(net, "error_by_epochs")
     net._check_fitted()
-    return ErrorByEpochs(net.target_name_ or "target", net.metric_, *net.losses_.T.copy(), net.n_epochs_)
+    training, held_out = net.losses_.T.copy()
+    return ErrorByEpochs(net.target_name_ or "target", net.metric_, training, held_out, net.n_epochs_)
 
 
 def find_learning_rate(net: Any, X: Any, y: Any, sample_weight: Any = None) -> LearningRates:

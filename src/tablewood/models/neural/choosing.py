@@ -71,7 +71,7 @@ def _add_number(
         _add(found, flags=feature, flag_values=values[0])
     if len(values) < 2:
         return
-    ends = (values[0], values[-1], *_centre_and_spread(values, counts))
+    ends = np.array([values[0], values[-1], *_centre_and_spread(values, counts)])
     position = len(found["numbers"])
     _add(found, numbers=feature, **dict(zip(("lows", "highs", "centres", "spreads"), ends, strict=True)))
     _add(found, ramps=position, starts=-REACH, ends=REACH, gains=1.0)

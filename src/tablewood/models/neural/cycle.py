@@ -31,7 +31,8 @@ class Cycle:
         if self.end < math.inf or done < self._earliest:
             return
         if done >= self._latest or is_as_good(min(losses[1 : 1 + done * 2 // 3]), losses):
-            self._fall, self.end = done, done + max(2, done // 2)
+            # A falling rate fits the training rows more closely, which is no help once they are overfitted.
+            self._fall, self.end = done, done + (max(2, done // 4) if is_as_good(losses[-1], losses) else 1)
 
 
 def is_as_good(loss: float, losses: list[float]) -> bool:

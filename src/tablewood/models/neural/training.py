@@ -99,7 +99,8 @@ class _Run:
             weights = held[0].weights.cpu().numpy()
             return loss, np.average((errors - np.average(errors, weights=weights)) ** 2, weights=weights), outputs
 
-        losses, judged = [], [look()[1]]
+        losses: list[tuple[float, float]] = []
+        judged = [look()[1]]
         while len(losses) < self.cycle.end:
             training = self.learn(self.cycle, len(losses))
             loss, verdict, outputs = look()
