@@ -46,7 +46,7 @@ def _separator(start: str) -> str:
 
 
 def _every_record(text: TextFile, separator: str) -> Iterator[Record]:
-    runs, line = text.lines(), 0
+    runs, line = text.lines(for_top=True), 0
     for run in runs:
         for row, line in read_records(run, runs, separator, line):  # noqa: B020
             yield row, line

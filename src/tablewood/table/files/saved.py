@@ -19,6 +19,7 @@ CHUNK_BYTES = 8 * 2**20
 
 _ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+_TOP_BYTES = 2**16
 _START = 8  # bytes that tell the format
 
 
@@ -43,10 +44,11 @@ class SavedFile:
             raise TablewoodError("It holds a workbook or another archive. Unpack it, and give that file.")
         self.is_workbook = self.start.startswith((_ZIP, _OLD_WORKBOOK))
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, for_top: bool = False) -> Iterator[bytes]:
+        """`for_top`: small ones, for a reader that will stop early."""
         with open(self.path, "rb") as file:
             stream, size, unpacked = self._unpacked(file), os.fstat(file.fileno()).st_size, 0
-            while chunk := stream.read(CHUNK_BYTES):
+            while chunk := stream.read(min(CHUNK_BYTES, _TOP_BYTES) if for_top else CHUNK_BYTES):
                 unpacked += len(chunk)
                 if self._is_packed:
                     check_unpacked_size(unpacked, file.tell(), self.is_held)

@@ -30,16 +30,16 @@ class TextFile:
 
     @cached_property
     def start(self) -> str:
-        return _first(self.chunks(), _START)[:_START].decode(errors="ignore")
+        return _first(self.chunks(for_top=True), _START)[:_START].decode(errors="ignore")
 
-    def lines(self) -> Iterator[bytes]:
-        return _whole_lines(self.chunks(), self._saved.is_held)
+    def lines(self, for_top: bool = False) -> Iterator[bytes]:
+        return _whole_lines(self.chunks(for_top), self._saved.is_held)
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, for_top: bool = False) -> Iterator[bytes]:
         """Plain ASCII means the same in every encoding, so none is chosen until something else turns up."""
         decoder = None
         try:
-            for chunk in self._saved.chunks():
+            for chunk in self._saved.chunks(for_top):
                 if decoder is None and not _is_plain(chunk):
                     decoder = codecs.getincrementaldecoder(self._encoding)()
                 yield chunk if decoder is None else decoder.decode(chunk).encode()
