@@ -10,11 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix
 
+from tablewood.explain.contributions import Contributions
+from tablewood.models.links import finish
 from tablewood.plots.ruler import Ruler
 from tablewood.report.charts.axis import WIDE, Axis
 from tablewood.report.words import SHARES, Units, value
 from tablewood.workflow.reporting.contents import gather_contents
 from tablewood.workflow.reporting.failures import band_means
+from tablewood.workflow.reporting.steps import steps_of
 
 
 @pytest.fixture(scope="module")
@@ -62,15 +65,35 @@ def test_each_example_is_the_row_that_it_names_and_its_steps_lead_to_its_predict
             chances = held.model.predict_proba(row)[0]
             predicted = chances[1] if len(chances) == 2 else chances.max()
             losses.append(1 - chances[held.model.classes_ == actual][0])
-        assert steps[-1].bar[1] == pytest.approx(predicted)
+        assert steps[-1].bar[1] == pytest.approx(predicted, rel=1e-3)
         assert {f"{name} = {value(row[0, name])}" for name in row.columns} & {step.label for step in steps}
 
     if kind == "amounts":
         every = np.abs(np.log1p(held.predictions) - np.log1p(held.truth))
     else:
         every = 1 - held.predictions[np.arange(len(held.truth)), held.truth]
-    assert losses[0] == pytest.approx(np.median(every), abs=0.01)
+    assert np.mean(every < losses[0]) == pytest.approx(0.5, abs=0.06)
     assert losses[2] == pytest.approx(every.max())
+
+
+@pytest.mark.parametrize(("scale", "outputs"), [("log1p", 1), ("log-odds", 1), ("log-odds", 4)])
+def test_converted_steps_are_what_many_small_turns_of_each_column_add_up_to(scale, outputs):
+    random = np.random.default_rng(0)
+    baseline, values = random.normal(size=outputs), random.normal(size=(5, outputs))
+    prediction = finish((baseline + values.sum(axis=0))[None], scale)
+    if scale == "log1p":
+        given = None, baseline[0], values[None, :, 0]
+    elif outputs == 1:
+        given = np.arange(2), np.append(-baseline, baseline), np.hstack([-values, values])[None]
+    else:
+        given = np.arange(outputs), baseline, values[None]
+    steps = steps_of(Contributions("shap", scale, "y", tuple("abcde"), *given, prediction, None))
+
+    turns = 2_000
+    way = finish(baseline + np.vstack([0 * baseline, np.tile(values / turns, (turns, 1))]).cumsum(axis=0), scale)
+    way = way if steps.code is None else way[:, steps.code]
+    assert steps.sizes == pytest.approx(np.diff(way).reshape(turns, -1).sum(axis=0), rel=0.01, abs=1e-4)
+    assert (steps.start, steps.start + steps.sizes.sum(), steps.end) == pytest.approx(way[[0, -1, -1]], rel=1e-4)
 
 
 def test_the_misses_are_those_of_the_verdict(contents, studies):

@@ -50,7 +50,10 @@ AWKWARD = {
     "weights": ({"y": Y > 0, "x": X, "z": Z, "w": RANDOM.integers(0, 4, ROWS)}, {"weight": "w", "metric": "auc"}),
     "moments": ({"y": Y, "at": [datetime(2020, 1, 1) + timedelta(hours=x) for x in X], "z": Z}, {"skip": "time"}),
     "a late class": ({"y": [*np.where(Y[:-9] > 0, "a", "b"), *"c" * 9], "x": X, "day": DAYS}, {"time": "day"}),
-    "many labels": ({"y": [f"c{int(y)}" for y in 2 * X + NOISE + 20], "x": X}, {"metric": "accuracy"}),
+    "many numbered classes": (
+        {"y": (3 * X + NOISE).round().clip(-6, 6).astype(int), "x": X},
+        {"metric": "accuracy", "task": "classification"},
+    ),
     "one class to score": (
         {"y": Y > 0, "x": X},
         {"valid": pl.DataFrame({"y": True, "x": np.abs(Z[:40]) + 1}), "metric": "auc"},

@@ -21,7 +21,7 @@ def render_page(contents: Contents) -> str:
 
 def render_overview(overview: Overview) -> str:
     """A fragment with no style sheet, which takes on a notebook's own theme."""
-    return _render("notebook.html", vars(overview))
+    return _render("notebook.html", vars(overview) | {"overview": overview})
 
 
 def _render(template: str, values: dict[str, Any]) -> str:

@@ -33,7 +33,7 @@ def fit_figure(rows: Scored, means: Means, target: str, units: Units, in_logs: b
     if len(means.rows) > 1:
         caption += (
             f" For the {means.rows[-1]:,} rows that it rates highest, it gives {units(means.predicted[-1])} against an "
-            f"actual {units(means.actual[-1])}; for the lowest {means.rows[0]:,}, {units(means.predicted[0])} against "
+            f"actual {units(means.actual[-1])}; for those that it rates lowest, {units(means.predicted[0])} against "
             f"{units(means.actual[0])}."
         )
     chart = Plane(x, y, means.in_words(units), lines, cloud=Series(predicted, truth), keys=keys)

@@ -31,8 +31,8 @@ def drivers_figure(importance: Importance) -> Figure:
         for place, (label, value, error) in enumerate(zip(labels, values.tolist(), errors.tolist(), strict=True))
     ]
     measure = importance.measure.partition(" from ")[0]  # the score of a sample would only rival the reported one
-    keys = [Key(measure, "first", "bar"), Key("one standard error each way", "whisker")]
-    keys += [Key("could be chance", "muted", "bar")] if len(clear) < len(rows) else []
+    keys = [Key(measure, "first" if clear else "muted", "bar"), Key("one standard error each way", "whisker")]
+    keys += [Key("could be chance", "muted", "bar")] if 0 < len(clear) < len(rows) else []
     chart = Rows(Axis.from_zero([values - errors, values + errors]), rows, keys)
     return Figure("How much worse the model does with one column shuffled", _caption(importance, clear), chart)
 

@@ -94,7 +94,7 @@ def _effect_in_words(curves: Curves, quantity: Quantity) -> str:
         words += f" Where {column} is {labels[place]} ({rows}), it is {units(curve[place])}."
     levels = len(labels) + curves.points.left_out
     return words + (
-        f" The {len(places)} commonest of its {levels:,} values are shown." if len(curves.shown) < levels else ""
+        f" The {len(places)} commonest of {levels:,} values are compared." if len(curves.shown) < levels else ""
     )
 
 

@@ -7,12 +7,18 @@ import numpy as np
 
 from tablewood.explain.contributions.result import Contributions
 from tablewood.explain.wording import count
-from tablewood.models.links import finish
 from tablewood.report.charts.axis import Axis
 from tablewood.report.charts.kinds import Figure, Row, Rows
 from tablewood.report.words import Units, name, percent, value
 
 _MOST_STEPS = 6
+
+
+class Steps(NamedTuple):
+    code: int | None  # of the class whose probability is explained
+    start: float
+    sizes: np.ndarray  # one for each column
+    end: float
 
 
 class Example(NamedTuple):
@@ -21,16 +27,15 @@ class Example(NamedTuple):
     position: int  # in the user's table, from 0
     truth: Any  # an amount, or a label
     contributions: Contributions  # of this row alone
+    steps: Steps
 
 
 def example_figure(example: Example, units: Units, unquoted: Collection[str]) -> Figure:
     """The row's values in the columns of `unquoted` stay off the page."""
-    result = example.contributions
-    code = _explained_class(result)
-    effects = result.values[0] if code is None else result.values[0, :, code]
-    order = np.argsort(-np.abs(effects), kind="stable")[: np.count_nonzero(effects)]
+    result, (code, first, sizes, last) = example.contributions, example.steps
+    order = np.argsort(-np.abs(sizes), kind="stable")[: np.count_nonzero(sizes)]
     shown = order[: _MOST_STEPS + (len(order) == _MOST_STEPS + 1)]
-    totals = _running_totals(result, shown, code).tolist()
+    totals = [first, *(first + sizes[shown].cumsum()).tolist(), last]
     labels = [_condition(result.columns[at], result.data[0, int(at)], unquoted) for at in shown]
     labels += [count(len(order) - len(shown), "other column")] if len(order) > len(shown) else []
 
@@ -59,8 +64,7 @@ def example_figure(example: Example, units: Units, unquoted: Collection[str]) ->
 
     caption = f"Row {example.position + 1:,}, {example.reason}. {_outcome(example, code, units)}"
     if len(shown):
-        largest = int(np.abs(np.diff(totals[: len(shown) + 1])).argmax())
-        caption += f" The largest step is {rows[largest + 1].text}, for {labels[largest]}."
+        caption += f" The largest step is {rows[1].text}, for {labels[0]}."
     axis = Axis.over("", [*totals, *([example.truth] if code is None else [0, 1])])
     return Figure(example.title, caption, Rows(Axis("", axis.low, axis.high), rows))
 
@@ -76,29 +80,13 @@ def _event(result: Contributions, code: int) -> str:
     return f"{name(result.target)} = {name(result.classes[code])}"
 
 
-def _explained_class(result: Contributions) -> int | None:
-    if result.classes is None:
-        return None
-    return 1 if len(result.classes) == 2 else int(result.prediction[0].argmax())
-
-
-def _running_totals(result: Contributions, shown: np.ndarray, code: int | None) -> np.ndarray:
-    """In the target's units or as probabilities: at the baseline, after each column shown, and after them all."""
-    values = result.values[0].reshape(len(result.columns), -1)
-    sums = np.vstack([np.zeros(values.shape[1]), values[shown].cumsum(axis=0), values.sum(axis=0)]) + result.baseline
-    totals = finish(sums[:, 1:] if sums.shape[1] == 2 else sums, result.scale)  # two classes have one output
-    return totals if code is None else totals[:, code].clip(0, 1)
-
-
 def _outcome(example: Example, code: int | None, units: Units) -> str:
     result, target = example.contributions, name(example.contributions.target)
     if code is None or result.classes is None:
         return f"The model predicted {units(result.prediction[0])}, and {target} was {units(example.truth)}."
     chances = dict(zip(result.classes.tolist(), result.prediction[0].tolist(), strict=True))
     words = f"The model gave {_event(result, code)} a chance of {percent(result.prediction[0, code])}"
-    is_unsaid = len(chances) > 2 and result.classes[code] != example.truth
-    return (
-        f"{words}; it was {name(example.truth)}"
-        + f", to which it gave {percent(chances[example.truth])}" * is_unsaid
-        + "."
-    )
+    words += f"; it was {name(example.truth)}"
+    if len(chances) > 2 and result.classes[code] != example.truth:
+        words += f", to which it gave {percent(chances[example.truth])}"
+    return f"{words}."

@@ -42,11 +42,11 @@ def models_figure(
         else Row(model, figure(score), bar=_bar(score), tone="muted")
         for model, score in scores.items()
     ]
-    others = [f"{figure(score)} for the {model}" for model, score in scores.items() if model != chosen]
+    others = [f"{model} {figure(score)}" for model, score in scores.items() if model != chosen]
     within = f" ({level:.0%} interval {figure(ends[0])} to {figure(ends[1])})" if interval else ""
     caption = (
-        f"On held-out rows, by {direction(metric)}, the {chosen} scores {figure(scores[chosen])}{within}, against "
-        f"{listed(others)}."
+        f"By {direction(metric)} on held-out rows, the {chosen} scores {figure(scores[chosen])}{within}. "
+        f"Beside it: {listed(others)}."
     )
     if np.isnan(scores[chosen]):
         caption = f"The metric {metric} is undefined on the held-out rows, which all have the same target."

@@ -7,6 +7,7 @@ from tablewood.explain.spread import confidence
 from tablewood.explain.wording import count
 from tablewood.report.figures.examples import Example
 from tablewood.workflow.reporting.questions import Questions
+from tablewood.workflow.reporting.steps import steps_of
 from tablewood.workflow.study import Study
 
 _CANDIDATES = 1_000  # for the sure row of a regression, which costs a prediction by every tree
@@ -26,16 +27,25 @@ def explained_rows(study: Study, questions: Questions) -> list[Example]:
         is_wrong = predicted[misses.argmax()].argmax() != truth[misses.argmax()]
         worst = "A bad miss" if is_wrong else "The closest call", f"the worst of {count(len(rows), 'row')}"
     # Of very few rows, one may be chosen twice; it is shown once.
-    middle = int(np.argsort(misses, kind="stable")[(len(rows) - 1) // 2])
-    chosen = {middle: ("A typical row", "whose error is the median")}
+    chosen = {_typical(misses, predicted): ("A typical row", "with a middling error")}
     chosen.setdefault(sure, ("A sure one", why_sure))
     chosen.setdefault(int(misses.argmax()), worst)
 
     result = contributions(questions.subject, questions.table.take(list(chosen)), background=questions.table)
-    return [
-        Example(title, reason, int(held.positions[rows[row]]), questions.targets[[row]].tolist()[0], result.row(index))
-        for index, (row, (title, reason)) in enumerate(chosen.items())
-    ]
+    examples = []
+    for index, (row, (title, reason)) in enumerate(chosen.items()):
+        position, target, one = int(held.positions[rows[row]]), questions.targets[[row]].tolist()[0], result.row(index)
+        examples.append(Example(title, reason, position, target, one, steps_of(one)))
+    return examples
+
+
+def _typical(misses: np.ndarray, predicted: np.ndarray) -> int:
+    """Of amounts, the most usual prediction in the middle tenth of the errors: a median ratio may be a large sum."""
+    order, middle, reach = np.argsort(misses, kind="stable"), (len(misses) - 1) // 2, len(misses) // 20
+    if predicted.ndim > 1:
+        return int(order[middle])
+    near = order[middle - reach : middle + reach + 1]
+    return int(near[np.abs(predicted[near] - np.median(predicted)).argmin()])
 
 
 def _least_spread(questions: Questions, relative: bool) -> int:

@@ -11,7 +11,7 @@ from tablewood.workflow.reporting.examples import explained_rows
 from tablewood.workflow.reporting.questions import Questions
 from tablewood.workflow.study import Study
 
-_CURVES = 4
+_CURVES, _CURVES_IF_UNCLEAR = 4, 2
 _FEWEST_ROWS = 2  # that can be shuffled
 _TEXT_KINDS = ("text", "category")
 
@@ -27,7 +27,8 @@ def explain_model(study: Study, units: Units) -> Explanations | None:
         ranked = zip(importance.columns, importance.values > importance.errors, strict=True)
         main = [column for column, matters in ranked if matters] or list(importance.columns[:1])
         drawn, derived = [column for column in main if column not in unquoted], list(questions.formulas())[:1]
-        curves = [questions.dependence(column) for column in [*drawn[: _CURVES - len(derived)], *derived]]
+        most = _CURVES if clear_columns(importance) else _CURVES_IF_UNCLEAR
+        curves = [questions.dependence(column) for column in [*drawn[: most - len(derived)], *derived]]
         interaction = _interaction(study, questions, drawn, units, in_logs)
         examples = explained_rows(study, questions)
     explained, final = set(importance.columns), set(study.kept_columns)
@@ -38,7 +39,7 @@ def explain_model(study: Study, units: Units) -> Explanations | None:
         only_final=[column for column in study.kept_columns if column not in explained],
         effects=[effect_figure(curve, units, in_logs) for curve in curves],
         interaction=interaction,
-        unquoted=[column for column in main[:_CURVES] if column in unquoted],
+        unquoted=[column for column in main[:most] if column in unquoted],
         examples=[example_figure(example, units, unquoted) for example in examples],
         table="validation table" if "valid" in study.settings else "table",
         scale=examples[0].contributions.scale,

@@ -19,13 +19,13 @@ from tablewood.explain.subject import Subject, as_subject
 from tablewood.table.typed import TypedTable, type_table
 from tablewood.workflow.study import Study
 
-_SHUFFLING_TIME = 400_000  # microseconds of one core, as the three costs below
-_PER_TREE, _PER_OUTPUT, _PER_NET = 0.03, 0.1, 5.0  # for one row: of a tree; of a column's output; of asking a net
-_FEWEST_SHUFFLED, _MOST_SHUFFLES = 300, 5
-_CURVE_ROWS, _CURVE_POINTS = 300, 24
+_SHUFFLING_TIME = 250_000  # microseconds of one core, as the three costs below
+_PER_TREE, _PER_OUTPUT, _PER_NET = 0.05, 0.1, 5.0  # for one row: of a tree; of a column's output; of asking a net
+_FEWEST_SHUFFLED, _MOST_SHUFFLES = 400, 5
+_CURVE_ROWS, _CURVE_POINTS = 200, 20
 _PAIRED_COLUMNS, _PAIRED_IF_DEAR, _DEAR_ROW = 10, 6, 100  # the last in microseconds
 _PAIRING_ROWS, _PAIRING_POINTS = 40, 5
-_SURFACE_ROWS, _SURFACE_POINTS = 150, 10
+_SURFACE_ROWS, _SURFACE_POINTS = 100, 10
 _LEAST_SHARE = 0.01  # of a pair's effect, for it to be called an interaction
 
 
