@@ -71,13 +71,14 @@ def test_an_awkward_table_gets_every_section_that_applies(name):
     assert study.verdict[0] in page
     assert study.verdict[0] in html.unescape(study._repr_html_())
     assert set(re.findall(r'href="#(\w+)"', page)) <= set(re.findall(r'<section id="(\w+)"', page))
-    assert ('id="examples"' in page) == (study.has_signal and study.score.rows > 1)
+    assert ('id="examples"' in page) == (study.has_signal and len(study.held_out.table) >= 10)
 
 
 def test_a_model_of_noise_is_not_explained():
     page = page_of(quick({"y": NOISE, "x": X, "z": Z}))
     assert "No better than the baseline" in page
     assert "would only show noise" in page
+    assert "nothing serious" not in page
     assert "matters most" not in page
 
 

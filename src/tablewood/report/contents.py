@@ -64,6 +64,7 @@ class Recipe:
 @dataclass(frozen=True)
 class Contents:
     overview: Overview
+    has_signal: bool
     headline: Figure
     checked: Sequence[str]  # how it was validated, in short
     models: Figure

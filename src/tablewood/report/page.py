@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from tablewood.explain.wording import count
 from tablewood.plots import colours
@@ -29,6 +30,11 @@ def _render(template: str, values: dict[str, Any]) -> str:
     return _templates().get_template(template).render(values).encode(errors="replace").decode()
 
 
+def _breakable(text: str) -> Markup:
+    """A long name then wraps at its underscores, and not in the middle of a word."""
+    return Markup("_<wbr>").join(text.split("_"))
+
+
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("tablewood.report")
@@ -37,6 +43,7 @@ def _templates() -> Environment:
     )
     templates.globals |= {"colours": _COLOURS, "shapes": _SHAPES, "version": __version__}
     templates.filters |= {
+        "breakable": _breakable,
         "counted": count,
         "evidence": tables.evidence_in_words,
         "name": words.name,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tablewood.plots.ruler import Ruler
+from tablewood.plots.shortening import shorten
 from tablewood.plots.ticks import round_ticks
 
 WIDE, NARROW = 38, 19  # the characters that fit along a plane, and along the bars of rows, on a phone
@@ -52,7 +53,7 @@ class Axis:
     def along(cls, ruler: Ruler) -> Self:
         """Its values are the ruler's positions. A point that stands apart keeps its tick, at the others' cost."""
         positions, alone = ruler.positions, ruler.positions[ruler.apart].tolist()
-        axis = cls(ruler.title, positions[0] - _MARGIN, positions[-1] + _MARGIN * (1 + ruler.apart[-1]))
+        axis = cls(shorten(ruler.title, 90), positions[0] - _MARGIN, positions[-1] + _MARGIN * (1 + ruler.apart[-1]))
         ticks = [Tick(float(at), text.replace("\n", " ")) for at, text in zip(*ruler.ticks(), strict=True)]
         apart = [tick for tick in ticks if tick.value in alone]
         kept = [one for index, one in enumerate(apart) if not index or axis._fit(apart[index - 1], one, WIDE)]

@@ -26,11 +26,12 @@ def fit_figure(rows: Scored, means: Means, target: str, units: Units, in_logs: b
     y = Axis.over(f"actual {name(target)}{scale}", values, in_logs=in_logs)
     ends = np.array([x.low, x.high])
     lines = [Series(ends, ends, "guide"), Series(means.predicted, means.actual, "second")]
-    keys = [Key("a row", "first", "dot"), Key(means.kind, "second"), Key("perfect", "guide")]
+    keys = [Key("a row", "first", "dot"), Key("perfect", "guide")]
 
     which = "the held-out rows" if len(some) == len(rows.truth) else f"{len(some):,} held-out rows drawn at random"
     caption = f"Each dot is one of {which}; above the diagonal, the model predicted too little."
     if len(means.rows) > 1:
+        keys.append(Key(means.kind, "second"))
         caption += (
             f" For the {means.rows[-1]:,} rows that it rates highest, it gives {units(means.predicted[-1])} against an "
             f"actual {units(means.actual[-1])}; for those that it rates lowest, {units(means.predicted[0])} against "

@@ -73,7 +73,8 @@ class Curves:
         """It spans the bold curves and most of the faint ones: a few extreme rows must not flatten the average."""
         values = self.bold[:, self.shown].ravel()
         if len(self.faint):
-            values = np.append(values, np.quantile(self.faint[:, self.shown], [0.1, 0.9], axis=0))
+            reach = [0.1, 0.9] if len(self.bold) == 1 else [0.25, 0.75]
+            values = np.append(values, np.quantile(self.faint[:, self.shown], reach, axis=0))
         shares = self.units.are_shares
         return Axis.over(self.quantity, values.clip(0, 1) if shares else values, shares=shares, room=room)
 

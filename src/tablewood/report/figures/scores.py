@@ -14,6 +14,12 @@ from tablewood.report.charts.kinds import Figure, Key, Row, Rows
 from tablewood.report.words import METRIC_MEANINGS, listed, name, percent
 
 _MOST_ROWS = 8
+_GAINS = {
+    "log_loss": "lower penalty",
+    "accuracy": "fewer mistakes",
+    "auc": "fewer pairs out of order",
+    "r2": "less squared error",
+}
 _CHANCE = 0.5  # as an AUC
 
 
@@ -24,9 +30,9 @@ def headline_figure(metric: str, score: float, baseline: float, has_signal: bool
         Row("Baseline: one answer for every row", spell(baseline), bar=_bar(baseline), tone="muted"),
     ]
     error, plain = (1 - one if METRICS[metric].higher_is_better else one for one in (score, baseline))
-    title = "No better than the baseline, as far as can be told"
-    if has_signal:
-        title = f"{percent(1 - error / plain)} less error than the baseline" if error < plain else "Beside the baseline"
+    title = "Beside the baseline" if has_signal else "No better than the baseline, as far as can be told"
+    if has_signal and error < plain:
+        title = f"{percent(1 - error / plain)} {_GAINS.get(metric, 'less error')} than the baseline"
     caption = f"By {direction(metric)}: {METRIC_MEANINGS[metric]}."
     return Figure(title, caption, Rows(Axis.from_zero([score, baseline]), rows))
 

@@ -31,6 +31,7 @@ def gather_contents(study: Study) -> Contents:
     drift, drift_notes = _drift(study)
     return Contents(
         overview=overview,
+        has_signal=study.has_signal,
         headline=headline_figure(study.metric, score.value, score.baseline, study.has_signal),
         checked=_checked(study),
         models=models_figure(study.metric, scores, score.model, (score.low, score.high), score.level),
@@ -59,7 +60,7 @@ def _checked(study: Study) -> list[str]:
 
 def _why_unexplained(study: Study) -> str:
     if study.has_signal:
-        return "Too few held-out rows are at hand to ask the model about its columns."
+        return "The validated model has too few unseen rows to be asked about its columns: charts would show chance."
     return "The model does no better than the baseline, so its columns are not charted: that would only show noise."
 
 
@@ -76,7 +77,8 @@ def _drift(study: Study) -> tuple[list[Figure], list[str]]:
     drift = study.drift
     if drift is None:
         reasons = [one.reason for one in study.skipped if one.step == "drift"]
-        return [], [" ".join(["Whether new rows differ from old ones was not checked.", *reasons[:1]])]
+        remedy = "Once there are new rows, tw.drift compares them with these."
+        return [], [" ".join(["Whether new rows differ from old ones was not checked.", *reasons[:1], remedy])]
     by_time = study.time is not None and "valid" not in study.settings
     new = f"the latest training rows, by {name(study.time)}," if by_time else "the rows of the validation table"
     if not drift.columns:

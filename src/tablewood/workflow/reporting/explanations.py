@@ -12,12 +12,12 @@ from tablewood.workflow.reporting.questions import Questions
 from tablewood.workflow.study import Study
 
 _CURVES, _CURVES_IF_UNCLEAR = 4, 2
-_FEWEST_ROWS = 2  # that can be shuffled
+_FEWEST_ROWS = 10  # on fewer, a column of noise often comes first
 _TEXT_KINDS = ("text", "category")
 
 
 def explain_model(study: Study, units: Units) -> Explanations | None:
-    """None where there is nothing to explain: a model with no signal has only fitted noise."""
+    """None where charts would show noise: the model has no signal, or has too few unseen rows to be asked about."""
     if not study.has_signal or len((questions := Questions.about(study)).rows) < _FEWEST_ROWS:
         return None
     unquoted, in_logs = identifying_columns(study), questions.subject.scale == "log1p"
