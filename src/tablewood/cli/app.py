@@ -43,7 +43,7 @@ def about(
 
 
 _EXAMPLES = {
-    table_commands.demo: ["demo", "demo --rows 100000 --out auctions"],
+    table_commands.demo: ["demo", "demo --rows 20000 --out auctions"],
     table_commands.fit: [
         "fit sales.csv --target price --out prices",
         "fit sales.csv --target price --time sale_date --metric rmsle",

@@ -14,7 +14,7 @@ _DEMO_ROWS_TO_TRY = 1_000
 
 
 def demo(
-    rows: Annotated[int, Option(metavar="N", min=1, help="The size of the table.")] = 20_000,
+    rows: Annotated[int, Option(metavar="N", min=1, help="The size of the table.")] = 5_000,
     out: options.Folder = Path("tablewood-demo"),
     effort: options.Effort = "standard",
     threads: options.Threads = None,

@@ -9,7 +9,7 @@ from tablewood.cli.wording import for_the_shell
 from tablewood.explain.wording import count, direction, figure, left_out
 from tablewood.workflow.study import Study
 
-_COLUMNS_SHOWN, _FINDINGS_SHOWN = 6, 3
+_COLUMNS_SHOWN, _FINDINGS_SHOWN, _OPTIONS_SHOWN = 6, 3, 2
 
 
 def study_view(study: Study) -> list[Any]:
@@ -63,7 +63,8 @@ def _drivers(study: Study) -> list[Any]:
 
 
 def _undo(keywords: str) -> str:
-    return for_the_shell(keywords).replace(" --", "\n--")
+    options = for_the_shell(keywords).replace(" --", "\n--").splitlines()
+    return "\n".join(options) if len(options) <= _OPTIONS_SHOWN else f"{options[0].split()[0]} COLUMN"
 
 
 def _changes(study: Study) -> list[Any]:
