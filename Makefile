@@ -18,7 +18,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/.installed-bench
-	for name in forest tables contributions detours splits_and_scores neural; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in forest tables contributions detours splits_and_scores neural report; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
