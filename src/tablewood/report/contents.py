@@ -58,7 +58,7 @@ class Explanations:
 class Recipe:
     code: str
     command: str | None  # None where the command cannot say it all
-    notes: Sequence[str]
+    note: str
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,9 @@ class Contents:
     why_unexplained: str
     segments: Figure | None
     failures: Sequence[Figure]
-    failure_notes: Sequence[str]
-    drift: Sequence[Figure]
-    drift_notes: Sequence[str]
+    failure_note: str
+    drift: Figure | None
+    drift_note: str
     skipped: Table
     columns: Table
     roles: Mapping[str, Sequence[str]]  # the columns of each role

@@ -8,7 +8,7 @@ import numpy as np
 from tablewood.explain.contributions.result import Contributions
 from tablewood.explain.wording import count
 from tablewood.report.charts.axis import Axis
-from tablewood.report.charts.kinds import Figure, Row, Rows
+from tablewood.report.charts.kinds import Figure, Row, Rows, Tone
 from tablewood.report.words import Units, name, percent, value
 
 _MOST_STEPS = 6
@@ -40,25 +40,10 @@ def example_figure(example: Example, units: Units, unquoted: Collection[str]) ->
     labels += [count(len(order) - len(shown), "other column")] if len(order) > len(shown) else []
 
     rows = [
-        Row(
-            "Starting point",
-            units(totals[0]),
-            dots=[(totals[0], "guide")],
-            joints=[(totals[0], 50, 100)],
-            is_total=True,
-        )
+        _total("Starting point", first, (50, 100), units),
+        *(_step(label, start, end, units) for label, start, end in zip(labels, totals, totals[1:], strict=False)),
+        _total("Predicted" if code is None else "Predicted chance", last, (0, 50), units),
     ]
-    for label, start, end in zip(labels, totals, totals[1:], strict=False):
-        joints = [(start, 0, 50), (end, 50, 100)]
-        rows.append(
-            Row(
-                label, units.change(end - start), "", (start, end), "first" if end >= start else "second", joints=joints
-            )
-        )
-    predicted = "Predicted" if code is None else "Predicted chance"
-    rows.append(
-        Row(predicted, units(totals[-1]), dots=[(totals[-1], "guide")], joints=[(totals[-1], 0, 50)], is_total=True)
-    )
     if code is None:
         rows.append(Row("Actual", units(example.truth), dots=[(example.truth, "third")], is_total=True))
 
@@ -67,6 +52,15 @@ def example_figure(example: Example, units: Units, unquoted: Collection[str]) ->
         caption += f" The largest step is {rows[1].text}, for {labels[0]}."
     axis = Axis.over("", [*totals, *([example.truth] if code is None else [0, 1])])
     return Figure(example.title, caption, Rows(Axis("", axis.low, axis.high), rows))
+
+
+def _total(label: str, total: float, joint: tuple[int, int], units: Units) -> Row:
+    return Row(label, units(total), dots=[(total, "guide")], joints=[(total, *joint)], is_total=True)
+
+
+def _step(label: str, start: float, end: float, units: Units) -> Row:
+    tone: Tone = "first" if end >= start else "second"
+    return Row(label, units.change(end - start), bar=(start, end), tone=tone, joints=[(start, 0, 50), (end, 50, 100)])
 
 
 def _condition(column: str, cell: Any, unquoted: Collection[str]) -> str:

@@ -24,11 +24,11 @@ def gather_contents(study: Study) -> Contents:
     if explanations is not None:  # its ranking is measured on held-out rows, and a page must not give two
         overview = replace(overview, verdict=[one for one in study.verdict if not one.startswith(_RANKING)])
     scores = {one.model: one.validation for one in study.scores}
-    has_segments = study.segments is not None and bool(study.segments.segments)
+    segments = segments_figure(study.segments) if study.segments and study.segments.segments else None
     roles: dict[str, list[str]] = {"target": [], "used": [], "derived": []}
     for column in study.column_roles:
         roles.setdefault(column.role, []).append(column.name)
-    drift, drift_notes = _drift(study)
+    drift, drift_note = _drift(study)
     return Contents(
         overview=overview,
         has_signal=study.has_signal,
@@ -37,11 +37,11 @@ def gather_contents(study: Study) -> Contents:
         models=models_figure(study.metric, scores, score.model, (score.low, score.high), score.level),
         explanations=explanations,
         why_unexplained=_why_unexplained(study),
-        segments=segments_figure(study.segments) if has_segments else None,
+        segments=segments,
         failures=failure_figures(study, units),
-        failure_notes=_failure_notes(study, has_segments),
+        failure_note=_failure_note(study),
         drift=drift,
-        drift_notes=drift_notes,
+        drift_note=drift_note,
         skipped=Table(["Step", "Why"], study.skipped),
         columns=columns_table(study.column_roles),
         roles={role: names for role, names in roles.items() if names},
@@ -64,25 +64,24 @@ def _why_unexplained(study: Study) -> str:
     return "The model does no better than the baseline, so its columns are not charted: that would only show noise."
 
 
-def _failure_notes(study: Study, has_segments: bool) -> list[str]:
+def _failure_note(study: Study) -> str:
     notes = [f"From the {count(study.score.rows, 'held-out row')}."]
     if study.held_out.weights is not None:
         notes.append("Scores are weighted; counts, dots and averages take each row once.")
-    if study.segments is not None and not has_segments:
+    if study.segments is not None and not study.segments.segments:
         notes.append("No group of them is predicted clearly worse than the rest.")
-    return [" ".join(notes)]
+    return " ".join(notes)
 
 
-def _drift(study: Study) -> tuple[list[Figure], list[str]]:
+def _drift(study: Study) -> tuple[Figure | None, str]:
     drift = study.drift
     if drift is None:
         reasons = [one.reason for one in study.skipped if one.step == "drift"]
         remedy = "Once there are new rows, tw.drift compares them with these."
-        return [], [" ".join(["Whether new rows differ from old ones was not checked.", *reasons[:1], remedy])]
+        return None, " ".join(["Whether new rows differ from old ones was not checked.", *reasons[:1], remedy])
     by_time = study.time is not None and "valid" not in study.settings
     new = f"the latest training rows, by {name(study.time)}," if by_time else "the rows of the validation table"
     if not drift.columns:
-        return [], [f"No column clearly tells {new} from the other training rows (AUC {drift.auc:.2f}; 0.5 is chance)."]
-    dropped = frozenset(drift.columns) - frozenset(study.kept_columns)
-    notes = ["A model can mislead once new rows no longer look like those that it learned from."]
-    return [drift_figure(drift, new, dropped)], notes
+        return None, f"No column clearly tells {new} from the others (AUC {drift.auc:.2f}; 0.5 is chance)."
+    chart = drift_figure(drift, new, frozenset(drift.columns) - frozenset(study.kept_columns))
+    return chart, "A model can mislead once new rows no longer look like those that it learned from."

@@ -15,15 +15,13 @@ _LINE = 88
 
 def recipe_of(study: Study) -> Recipe:
     settings = {"target": study.target, **study.settings}
-    notes = [
-        f"With tablewood {__version__}, "
-        + ("in the folder of the file." if study.source else "and your data in the variable table.")
-    ]
+    where = "in the folder of the file" if study.source else "and your data in a variable named table"
+    notes = [f"With tablewood {__version__}, {where}."]
     if "budget" in settings:
         notes.append("What fits in the time budget depends on the machine, so a new run may take other steps.")
     if "random_state" in settings and settings["random_state"] is None:
         notes.append("No seed was set, so a new run will differ by chance.")
-    return Recipe(_code(study.source, settings), _command(study.source, settings), [" ".join(notes)])
+    return Recipe(_code(study.source, settings), _command(study.source, settings), " ".join(notes))
 
 
 def _code(source: str | None, settings: Mapping[str, Any]) -> str:
