@@ -9,6 +9,7 @@ import numpy as np
 TARGET = "price"
 TIME = "sale_date"
 FULL_SIZE = 412_698
+TOUR_SIZE = 5_000  # enough rows for a study to find all that is planted, and few enough for it to take seconds
 
 NOISE = 0.15  # standard deviation of log(price) that no column explains
 AGE = (TIME, "year_made")  # age = year of the first - the second

@@ -14,8 +14,10 @@ from tablewood.workflow.records import Skipped
 
 Progress = Callable[[str, float], object]
 
+_FOR_MODELS = 0.8  # of the time that is left
 _FEWEST_TREES = 12
-_FORESTS_IN_A_BLEND, _BLEND_OVERHEAD = 12.0, 1.0  # on the high side; the second is in seconds
+_QUICK_DRAWS, _FEWEST_QUICK_TREES = 8_000_000, 32  # on a large table, further trees add little
+_FORESTS_IN_A_BLEND, _BLEND_OVERHEAD = 22.0, 0.4  # on the high side; the second is in seconds
 _AROUND_THE_TREES = 2.0  # encoding and predicting take about as long as growing
 
 
@@ -47,7 +49,7 @@ class Clock:
 
 class Effort(NamedTuple):
     blends: bool
-    trees: int | None  # of a forest that the budget has cut short
+    trees: int | None  # of a lone forest, where they are fewer than usual
     seconds: float  # expected of one fit to all the rows
 
 
@@ -56,19 +58,23 @@ def choose_effort(bench: Bench, n_rows: int, fits: float, is_quick: bool, clock:
     if not is_quick and n_rows < FEWEST_ROWS:
         return Effort(False, None, 0.0), [Skipped("blend", "There are too few rows to weigh two models.")]
     left_out = [Skipped("blend", "A quick study uses the forest alone.")] if is_quick else []
-    if bench.lab is None or bench.trial is None:
+    if bench.trial is None:
         return Effort(not is_quick, None, 0.0), left_out
-    problem, lab = bench.problem, bench.lab
-    usual = choose_defaults(n_rows, bench.trial.matrices.train.shape[1], problem.n_classes)
-    growing = bench.trial.seconds * usual["n_estimators"] * usual["max_samples"] / (len(lab.seeds) * len(lab.train))
-    forest = _AROUND_THE_TREES * growing * (1 if problem.time is None else 2)
-    blend = _FORESTS_IN_A_BLEND * growing * max(1, problem.n_classes / 8) + _BLEND_OVERHEAD
-    room = 0.8 * clock.left / fits
+    problem, (lab, trial), room = bench.problem, bench.at_hand, _FOR_MODELS * clock.left / fits
+    usual = choose_defaults(n_rows, trial.matrices.train.shape[1], problem.n_classes)
+    per_tree = trial.seconds * usual["max_samples"] / (len(lab.seeds) * len(lab.train))
+    trees = usual["n_estimators"]
+    blend = (
+        _FORESTS_IN_A_BLEND * per_tree * trees * max(1, problem.n_classes / 10) + _BLEND_OVERHEAD + lab.seconds_ahead
+    )
     if not is_quick and blend <= room:
         return Effort(True, None, blend), []
     left_out = left_out or [clock.cut("blend")]
-    if forest <= room:
-        return Effort(False, None, forest), left_out
-    trees = max(_FEWEST_TREES, int(usual["n_estimators"] * max(room / forest - 0.2, 0)))
-    reason = f"The budget of {clock.budget:g} seconds allowed {trees} of {usual['n_estimators']} trees."
-    return Effort(False, trees, max(room, 0)), [*left_out, Skipped("trees", reason)]
+    per_tree *= _AROUND_THE_TREES * (1 if problem.time is None else 2)
+    trees = min(trees, max(_QUICK_DRAWS // usual["max_samples"], _FEWEST_QUICK_TREES))
+    if per_tree * trees + lab.seconds_ahead > room and trees > _FEWEST_TREES:
+        wanted, trees = trees, max(int((room - lab.seconds_ahead) / per_tree), _FEWEST_TREES)
+        left_out.append(Skipped("trees", f"The budget of {clock.budget:g} seconds allowed {trees} of {wanted} trees."))
+    return Effort(
+        False, None if trees == usual["n_estimators"] else trees, per_tree * trees + lab.seconds_ahead
+    ), left_out

@@ -68,7 +68,7 @@ def check(
     when = problem.time if problem else time_column(source.typed, source.time) if source.time else None
     if when is None and (dated := find_date(columns)) and dated.is_event:
         when = dated.column
-    if duplicates := find_duplicates(columns, when):
+    if duplicates := find_duplicates(columns, when, None if problem is None else problem.truth):
         findings.append(duplicates.finding())
     if problem is not None:
         groups = joined_groups(problem.groups, duplicates.codes) if duplicates else problem.groups

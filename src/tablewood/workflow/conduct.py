@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from tablewood.diagnose.finding import Finding
+from tablewood.diagnose.segments.result import Segments
 from tablewood.workflow.budget import Clock, Effort, choose_effort
 from tablewood.workflow.finishing.estimating import has_signal
-from tablewood.workflow.finishing.insights import compare_tables, find_segments, interaction_findings
+from tablewood.workflow.finishing.insights import compare_tables, find_segments
 from tablewood.workflow.finishing.training import fit_model
 from tablewood.workflow.finishing.validation import Validation, pool, score_on_a_fifth, validate
 from tablewood.workflow.framing.frame import Frame
@@ -39,10 +40,11 @@ class Conduct:
     effort: Effort = field(init=False)
     validation: Validation = field(init=False)
     model: Any = field(init=False)
+    screening: float = field(init=False)  # seconds; the other checks of the data take about as long
     steps: list[str] = field(default_factory=list)  # that were taken, and that each fold takes again
     findings: list[Finding] = field(default_factory=list)
     other_split: tuple[str, float] | None = None
-    segments: Any = None
+    segments: Segments | None = None
 
     def screen(self) -> None:
         """Random folds leave no rows apart, so their final choices are made on all. No score rests on those."""
@@ -52,17 +54,18 @@ class Conduct:
         self.bench = Bench(problem if is_folded or not splits else problem.take(splits[-1].train))
         start = self.clock.elapsed
         drop_leaks(self.bench)
-        self._screening = self.clock.elapsed - start
+        self.screening = self.clock.elapsed - start
 
     def improve(self, is_quick: bool) -> None:
         bench, clock, rows = self.bench, self.clock, len(self.frame.problem)
         splits = self.design.splits if self.design else []
         fits = 1 + sum(len(split.train) for split in splits) / rows
-        again = sum(len(split.train) != len(bench.problem) or len(splits) > 1 for split in splits)
+        again = len(splits) if len(splits) > 1 else 0  # the folds that will take each step too
+        start = clock.elapsed
         self.effort, left_out = choose_effort(bench, rows, fits, is_quick, clock)
         for index, (name, step) in enumerate(STEPS.items()):
             cost = _PER_TRIAL * step.trials * (bench.trial.seconds if bench.trial else 0)
-            spent = clock.elapsed if again else 0
+            spent = clock.elapsed - start + self.screening
             is_idle = name in ("drift", "recent") and bench.problem.time is None
             if name in self.skip:
                 bench.skip(name, "It was named in skip.")
@@ -100,15 +103,10 @@ class Conduct:
         self.model = self.validation.held_out.model
         if self.design is None:
             return
-        # The model of a fold had choices of its own, and one that lacks a class would never predict it.
-        can_stay = (
-            len(self.design.splits) == 1 and len(getattr(self.model, "classes_", ())) == self.frame.problem.n_classes
-        )
-        if (
-            can_stay
-            and self.effort.seconds > self.clock.left + self.clock.budget / 10
-            and self.frame.problem.time is None
-        ):
+        # A fold's model had choices of its own, and one that lacks the latest rows is of little use.
+        can_stay = len(self.design.splits) == 1 and self.frame.problem.time is None
+        has_classes = len(getattr(self.model, "classes_", ())) == self.frame.problem.n_classes
+        if can_stay and has_classes and self.effort.seconds > self.clock.left:
             self.bench.skipped.append(self.clock.cut("refit"))
         else:
             self.clock.announce("Fitting on all rows", _VALIDATED)
@@ -120,15 +118,18 @@ class Conduct:
         has_date = self.frame.date is not None and bench.recipe.dropped.get(self.frame.date.name) != "leak"
         if has_date and self._may("other split", self.effort.seconds):
             self._score_other_split()
-        if self.second is not None and self._may("drift", self._screening):
+        if self.second is not None and self._may("drift", self.screening):
             bench.drift, findings = compare_tables(self.frame.problem, self.second, bench.recipe)
             bench.skipped = [one for one in bench.skipped if one.step != "drift" or "drift" in self.skip]
             self.findings += findings
+        if self.clock.left < 0:
+            reason = f"The study ran over the budget of {self.clock.budget:g} seconds."
+            bench.skipped.append(Skipped("budget", reason))
         if not has_signal(found):
             bench.skipped.append(Skipped("segments", "The model has learned nothing."))
-        elif self._may("segments", self._screening / 2):
+        elif self._may("segments", self.screening / 2):
             self.segments = find_segments(found, bench.recipe)
-            self.findings += [*self.segments.findings, *interaction_findings(found)]
+            self.findings += self.segments.findings
 
     def _choose_again(self, train: Problem) -> Recipe:
         bench = Bench(train)

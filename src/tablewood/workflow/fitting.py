@@ -6,21 +6,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tablewood.errors import TablewoodError
-from tablewood.explain.wording import count
 from tablewood.models.settings import refuse
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.workflow.budget import Clock, Progress
 from tablewood.workflow.conduct import Conduct
-from tablewood.workflow.finishing.estimating import estimate_score, has_signal
-from tablewood.workflow.finishing.roles import column_roles
-from tablewood.workflow.finishing.verdict import write_verdict
 from tablewood.workflow.framing.frame import frame_split
 from tablewood.workflow.framing.holdout import hold_out
-from tablewood.workflow.framing.reading import Names, Source, as_names, frame_problem, read_second_table, read_source
+from tablewood.workflow.framing.reading import Names, as_names, frame_problem, read_second_table, read_source
 from tablewood.workflow.improving.steps import STEPS
 from tablewood.workflow.plain import as_plain
-from tablewood.workflow.records import Decisions, Findings
 from tablewood.workflow.study import Study
+from tablewood.workflow.write_up import write_up
 
 SKIPPABLE = ("time", "duplicates", *STEPS)
 
@@ -92,52 +88,11 @@ def fit(
     course.validate()
     course.refit()
     course.examine()
-    study = _write_up(
+    study = write_up(
         course, source, settings=settings, task_reason=task_reason, metric_reason=metric_reason, source=_name(table)
     )
     clock.announce("Done", 1.0)
     return study
-
-
-def _write_up(course: Conduct, read: Source, **fields: Any) -> Study:
-    frame, bench, found, model = course.frame, course.bench, course.validation, course.model
-    problem, signal = frame.problem, has_signal(found)
-    findings = Findings([*bench.findings, *frame.findings, *course.findings])
-    shares = zip(model.feature_names_in_.tolist(), model.feature_importances_.tolist(), strict=True)
-    importances = dict(sorted(shares, key=lambda pair: -pair[1]))
-    return Study(
-        **fields,
-        model=model,
-        target=problem.target,
-        task=problem.metric.task,
-        rows=len(problem),
-        rows_without_target=read.typed.target(problem.target).null_count()
-        if read.weight
-        else len(read.typed) - len(problem),
-        columns=len(problem.table.columns),
-        time=problem.time_name,
-        split=course.design.words
-        if course.design
-        else f"the {count(len(found.scored), 'labelled row')} of a second table",
-        split_reason=frame.reason,
-        training_rows=len(course.design.splits[-1].train) if course.design else len(problem),
-        validation_rows=len(found.scored),
-        score=estimate_score(found, is_refitted=model is not found.held_out.model),
-        scores=found.scores,
-        other_split=course.other_split,
-        has_signal=signal,
-        verdict=write_verdict(found, signal, bench.recipe, findings, importances),
-        kept_columns=tuple(bench.columns),
-        column_roles=column_roles(read, bench.recipe),
-        importances=importances,
-        findings=findings,
-        decisions=Decisions([*frame.decisions, *bench.decisions]),
-        skipped=tuple(bench.skipped),
-        drift=bench.drift,
-        segments=course.segments,
-        held_out=found.held_out,
-        seconds=course.clock.elapsed,
-    )
 
 
 def _settings(given: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from tablewood.atomic import write_atomically
+from tablewood.diagnose.drift.result import Drift
+from tablewood.diagnose.segments.result import Segments
 from tablewood.explain.wording import count, figure
 from tablewood.notices import notify
 from tablewood.workflow.plain import as_plain
@@ -52,8 +54,8 @@ class Study:
     findings: Findings
     decisions: Decisions
     skipped: tuple[Skipped, ...]
-    drift: Any
-    segments: Any
+    drift: Drift | None
+    segments: Segments | None
     held_out: HeldOut
     seconds: float
 
@@ -125,7 +127,7 @@ class Study:
     def _changes(self) -> list[str]:
         done = [one.action for one in self.decisions if one.taken and one.step != "leaks"]
         lines = ["Changes: " + "; ".join(action[0].lower() + action[1:] for action in done) + "."] if done else []
-        if cut := [step for step, reason in self.skipped if "budget" in reason]:
+        if cut := [step for step, reason in self.skipped if "budget" in reason and step != "budget"]:
             lines.append(f"Cut by the budget: {', '.join(cut)}.")
         kinds = list(dict.fromkeys(one.kind for one in self.findings))
         seen = f"{count(len(self.findings), 'finding')} ({', '.join(kinds)})" if kinds else "No findings"

@@ -76,7 +76,7 @@ def out_of_bag_score(model: Any, problem: Problem, recipe: Recipe) -> float:
         rows = Rows(training.encode()[1], training.values, training.weights)
     if trend := getattr(model, "trend_", None):
         rows = trend.taken_from(rows, rows.matrix[:, trend.feature])
-    draws = settle(forest._settings(), *rows.matrix.shape, training.n_classes).draws
+    draws = settle(forest._settings(), len(rows.matrix), rows.matrix.shape[1], training.n_classes).draws
     wanted = out_of_bag(bagging(len(rows.values), draws, rows.weights, training.groups), forest.tree_seeds_, 1)
     raw = mean_of_leaves(forest.ensemble_, rows.matrix, problem.threads, wanted)
     raw = trend.put_back(raw, rows.matrix[:, trend.feature]) if trend else raw

@@ -14,7 +14,8 @@ from tablewood.table.typed import TypedTable
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _BY_CHANCE = 1 / 3  # of the repeats. Where shuffled columns give as many, the table is only coarse.
-_FEWEST_DISTINCT = 10
+_DISAGREEING = 0.2  # of the disagreements that shuffled targets give
+_FEWEST_DISTINCT, _MOST_COPIES = 10, 12  # rows; and rows for each of them, on average
 _NOTABLE = 0.01
 _LONG_RUN = 10
 
@@ -48,15 +49,25 @@ class Duplicates:
         return Finding("duplicates", (), message, "medium" if share >= _NOTABLE else "low", evidence, action)
 
 
-def find_duplicates(table: TypedTable, time: Column | None = None) -> Duplicates | None:
-    """None where no row repeats, or where the columns take so few values that rows must."""
+def find_duplicates(
+    table: TypedTable, time: Column | None = None, truth: np.ndarray | None = None
+) -> Duplicates | None:
+    """None where no row repeats, or where rows are alike only because the columns take few values."""
     serials = tuple(name for name, one in table.typed.items() if not (time and time.name == name) and _is_serial(one))
     columns = [column for name, column in table.typed.items() if name not in serials]
     columns += [time] if time is not None and time.name not in table.typed else []
-    if not columns or not (repeats := _repeats(prints := fingerprints(columns))):
+    if not columns or not _repeats(prints := fingerprints(columns)):
         return None
-    by_chance = _repeats(fingerprints(columns, np.random.default_rng(0)))
-    if by_chance > _BY_CHANCE * repeats or len(table) - repeats < _FEWEST_DISTINCT:
+    random = np.random.default_rng(0)
+    by_chance = fingerprints(columns, random)
+    if truth is not None:
+        # Copies agree in the target. Where like rows mostly do not, only those that do can be copies.
+        labelled, mismatched = (_mixed(prints, _number_bits(one)) for one in (truth, random.permutation(truth)))
+        if _repeats(prints) - _repeats(labelled) > _DISAGREEING * (_repeats(prints) - _repeats(mismatched)):
+            prints, by_chance = labelled, mismatched
+    repeats = _repeats(prints)
+    distinct = len(table) - repeats
+    if _repeats(by_chance) >= _BY_CHANCE * repeats or distinct < max(_FEWEST_DISTINCT, len(table) / _MOST_COPIES):
         return None
     return Duplicates(group_codes(prints), serials)
 
@@ -90,21 +101,26 @@ def fingerprints(columns: Iterable[Column], shuffle: np.random.Generator | None 
     result = np.zeros(1, np.uint64)
     for column in columns:
         bits = _bits(column)
-        result = (result ^ (bits if shuffle is None else shuffle.permutation(bits))) * _MIXER
-        result ^= result >> np.uint64(29)
+        result = _mixed(result, bits if shuffle is None else shuffle.permutation(bits))
     return result
+
+
+def _mixed(prints: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    mixed = (prints ^ bits) * _MIXER
+    return mixed ^ (mixed >> np.uint64(29))
 
 
 def _bits(column: Column) -> np.ndarray:
     if column.keys is not None:
         digests = (blake2b((key or "").encode(errors="replace"), digest_size=8).digest() for key in [*column.keys, ""])
         return np.frombuffer(b"".join(digests), np.uint64)[column.values]
-    values = column.values + 0.0  # so that -0.0 is 0.0
-    bits = np.where(values == values, values, np.nan).astype(np.float64, copy=False).view(np.uint64)
-    bits = bits ^ (bits >> np.uint64(32))  # the low bits of a whole number are all zero
-    return (
-        bits if column.remainders is None else bits + np.nan_to_num(column.remainders).astype(np.int64).view(np.uint64)
-    )
+    lost = 0 if column.remainders is None else np.nan_to_num(column.remainders).astype(np.int64).view(np.uint64)
+    return _number_bits(column.values) + lost
+
+
+def _number_bits(values: np.ndarray) -> np.ndarray:
+    bits = np.where(values == values, values + 0.0, np.nan).astype(np.float64).view(np.uint64)  # one NaN, one zero
+    return bits ^ (bits >> np.uint64(32))  # the low bits of a whole number are all zero
 
 
 def _repeats(prints: np.ndarray) -> int:

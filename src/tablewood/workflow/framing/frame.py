@@ -44,7 +44,7 @@ def frame_split(problem: Problem, group: str | None, skip: Collection[str], has_
         reason += f" The rows of one {group} stay together."
 
     final = problem
-    if duplicates := find_duplicates(problem.table, problem.time):
+    if duplicates := find_duplicates(problem.table, problem.time, problem.truth):
         if "duplicates" in skip:
             findings.append(duplicates.finding("They were split like any other rows, as asked."))
         else:

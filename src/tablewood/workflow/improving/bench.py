@@ -1,9 +1,14 @@
 """Where the steps of a study work: the recipe so far, its trial, and the notes that they leave."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from tablewood.diagnose.drift.result import Drift
 from tablewood.diagnose.finding import Finding
+from tablewood.table.column import Column
 from tablewood.table.encoders.derived import formula_columns
 from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.improving.lab import Lab, Trial, open_lab
@@ -11,6 +16,8 @@ from tablewood.workflow.improving.ranking import Reliance, rank_columns
 from tablewood.workflow.improving.recipe import Recipe
 from tablewood.workflow.improving.rules import Rule
 from tablewood.workflow.records import Decision, Skipped
+
+_ROWS_A_LEVEL = 50
 
 
 class Bench:
@@ -21,6 +28,7 @@ class Bench:
         self.findings: list[Finding] = []
         self.decisions: list[Decision] = []
         self.skipped: list[Skipped] = []
+        self.placeholders: dict[str, tuple[Any, ...]] = {}  # all that were found, read as gaps or not
         self.drift: Drift | None = None
         self._ranked: tuple[Trial, dict[str, Reliance]] | None = None
 
@@ -57,7 +65,8 @@ class Bench:
         self.skipped.append(Skipped(step, reason))
 
     def close(self) -> None:
-        """Let go of the matrices."""
+        """Let go of the matrices, and of the dropped columns."""
+        self.problem = replace(self.problem, table=self.problem.table.drop(*self.recipe.dropped))
         self.lab = self.trial = self._ranked = None
 
     @property
@@ -85,4 +94,11 @@ class Bench:
         fixed = {*self.problem.keep, self.problem.time_name if self.lab and self.lab.trend else None}
         for formula in table.preparation.derived.values():
             fixed.update(formula_columns(formula, table.source_columns))
+        sample = self.at_hand[0].sample.table
+        if 2 * len(sample) < len(table):  # what many levels have to teach shows only in the whole table
+            fixed.update(name for name in table.columns if _has_rare_levels(sample.typed[name]))
         return [name for name in table.columns if name not in fixed]
+
+
+def _has_rare_levels(column: Column) -> bool:
+    return column.keys is not None and _ROWS_A_LEVEL * int(np.count_nonzero(column.cells.counts())) > len(column)

@@ -16,6 +16,7 @@ from tablewood.workflow.improving.bench import Bench
 from tablewood.workflow.improving.leftovers import Leftovers
 from tablewood.workflow.improving.recipe import Formula
 from tablewood.workflow.improving.rules import adds, likely_adds
+from tablewood.workflow.improving.screening import note_cleared, spell_placeholders, without_placeholders
 
 _MOST_COLUMNS = 8  # the most needed numbers and dates, which are paired
 _MOST_TRIED, _MOST_REFUSED, _MOST_AGES = 5, 2, 2
@@ -41,7 +42,7 @@ class _Idea(NamedTuple):
 def derive_columns(bench: Bench) -> None:
     """Spans of time are tried first; then the differences and ratios that the forest's errors follow."""
     lab, trial = bench.at_hand
-    table = bench.recipe.applied_to(lab.train.table)
+    table = without_placeholders(bench, bench.placeholders).applied_to(lab.train.table)
     sides = _sides(bench, table)
     known = {(formula[1], frozenset(formula[::2])) for formula in table.preparation.derived.values()}
     ideas = [
@@ -58,7 +59,7 @@ def derive_columns(bench: Bench) -> None:
     others = [idea for idea, sign in signs.items() if not idea.is_span and sign > _LEAST_SIGN]
     if not spans and not others:
         return bench.skip("derive", "The forest's errors follow no difference or ratio of two columns.")
-    paired, refused = set(), 0
+    paired, refused = set[frozenset[str]](), 0
     for idea in [*spans, *others]:
         if len(paired) == _MOST_TRIED or (refused >= _MOST_REFUSED and not idea.is_span):
             break
@@ -68,11 +69,16 @@ def derive_columns(bench: Bench) -> None:
 
 
 def _consider(bench: Bench, idea: _Idea) -> bool:
+    """Arithmetic on a placeholder means nothing, so one that did harm as a gap is tried again with the new column."""
     formula = " ".join(idea.formula)
     spelled = formula if idea.name == formula else f"{idea.name} = {formula}"
-    recipe = replace(bench.recipe, derived={**bench.recipe.derived, idea.name: idea.formula})
+    recipe = replace(
+        without_placeholders(bench, idea.columns), derived={**bench.recipe.derived, idea.name: idea.formula}
+    )
+    cleared = [name for name in recipe.missing if name not in bench.recipe.missing]
+    action = f"Add {spelled}" + f", reading {spell_placeholders(bench, cleared)} as a gap" * bool(cleared)
     rule = likely_adds if idea.is_span else adds
-    if taken := bench.consider("derive", f"Add {spelled}", (idea.name, *idea.columns), recipe, rule, 'skip=["derive"]'):
+    if taken := bench.consider("derive", action, (idea.name, *idea.columns), recipe, rule, 'skip=["derive"]'):
         decision, metric = bench.decisions[-1], bench.problem.metric.name
         before, after = float(decision.before or 0), float(decision.after or 0)
         message = (
@@ -80,6 +86,7 @@ def _consider(bench: Bench, idea: _Idea) -> bool:
         )
         evidence = {"formula": formula, f"{metric} before": before, f"{metric} after": after}
         bench.findings.append(Finding("derived", idea.columns, message, "low", evidence, "The model computes it."))
+        note_cleared(bench)
     return taken
 
 

@@ -21,6 +21,7 @@ from tablewood.models.extrapolation.trend import Trend
 from tablewood.models.forests import ForestRegressor
 from tablewood.models.job import Rows, make_job
 from tablewood.models.links import finish
+from tablewood.models.probe import Probe
 from tablewood.models.settings import settle, tree_seeds
 from tablewood.models.training import Target, choose_rows
 from tablewood.notices import quietly
@@ -89,9 +90,11 @@ class Lab:
     def __init__(self, sample: Problem, train: Problem, later: Problem | None) -> None:
         self.sample, self.train, self.later = sample, train, later
         self.trend: Trend | None = None
+        self.seconds_ahead = 0.0  # that it took to look for a trend, as the final model will
         self.encoded = Encoded(train, later)
-        trees = np.clip(_CELLS_IN_ALL // (len(train) * len(train.table.columns)), _FEWEST_TREES, _MOST_TREES)
-        self.seeds = tree_seeds(train.seed, _MOST_TREES if later else int(trees))
+        trees = _CELLS_IN_ALL * (1 if later is None else 2) // (len(train) * len(train.table.columns))
+        self.seeds = tree_seeds(train.seed, min(max(trees, _FEWEST_TREES), _MOST_TREES) // _PARTS * _PARTS)
+        Probe(0, 0, 1).predict(Rows(np.eye(2), np.arange(2.0), None), np.eye(2))  # no trial is timed as kernels load
         if train.n_classes:
             totals = np.bincount(train.truth, train.weights, train.n_classes)
             self._shares = np.maximum(totals / totals.sum(), 1e-4)
@@ -101,11 +104,12 @@ class Lab:
         sample = self.sample
         if sample.times is None or sample.n_classes or sample.time_name not in recipe.columns(sample.table):
             return
-        target = Target(sample.target, sample.values, None)
+        start, target = time.perf_counter(), Target(sample.target, sample.values, None)
         training = choose_rows(recipe.applied_to(sample.table), target, sample.weights)
         with quietly():
             job = make_job(target, training, sample.seed, sample.times[training.used], str(sample.time_name))
         self.trend = choose_outlook(job, sample.time_name, sample.seed, sample.threads).past_trend
+        self.seconds_ahead = time.perf_counter() - start
 
     def run(self, recipe: Recipe) -> Trial | None:
         """None where the recipe leaves no feature."""
@@ -114,7 +118,7 @@ class Lab:
         train, threads = self.train, self.train.threads
         rows = self.rows(replace(train, weights=recipe.weights(train)), matrices.train)
         forest = ForestRegressor(min_samples_leaf=3 if train.n_classes > 2 else 5, max_features=_share(matrices))
-        rules = settle(forest._settings(), *rows.matrix.shape, train.n_classes).rules
+        rules = settle(forest._settings(), len(train), rows.matrix.shape[1], train.n_classes).rules
         draws = len(train) if rows.weights is None else int(np.count_nonzero(rows.weights))
         plan, start = bagging(len(train), draws, rows.weights, train.binding_groups), time.perf_counter()
         trees = grow_forest(rows.matrix, rows.values, rules, plan, self.seeds, threads)

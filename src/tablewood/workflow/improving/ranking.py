@@ -23,12 +23,15 @@ class Reliance(NamedTuple):
 
 
 def rank_columns(lab: Lab, trial: Trial) -> dict[str, Reliance]:
-    """The most needed first. With a time, the larger of two rises counts: a season may not vary in the later rows."""
+    """The most needed first. Later rows count only where they need a column more: a season may not vary in them."""
     flags = np.unpackbits(trial.flags, axis=1, count=len(lab.train), bitorder="little")
     found = _rises(lab, trial, lab.rows(lab.train, trial.matrices.train), flags)
     if lab.later is not None:
         later = _rises(lab, trial, lab.rows(lab.later, trial.matrices.later), None)
-        found = [max(old, new)._replace(later=new.rise) for old, new in zip(found, later, strict=True)]
+        found = [
+            (new if new.rise - 2 * new.noise > old.rise else old)._replace(later=new.rise)
+            for old, new in zip(found, later, strict=True)
+        ]
     return dict(sorted(zip(trial.matrices.features, found, strict=True), key=lambda pair: -pair[1].rise))
 
 

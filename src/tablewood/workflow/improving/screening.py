@@ -1,6 +1,6 @@
 """What comes before any other change: leaks are dropped, and placeholders become gaps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -60,22 +60,33 @@ def drop_leaks(bench: Bench, known: Sequence[str] | None = None) -> None:
 def clear_placeholders(bench: Bench) -> None:
     problem = bench.problem
     found = placeholders(bench.recipe.applied_to(problem.table), named_target(problem))
-    values = {name: tuple(some) for name, some in found.values.items() if name not in problem.keep}
-    undo = 'skip=["placeholders"]'
+    bench.placeholders = {name: tuple(some) for name, some in found.values.items() if name not in problem.keep}
+    bench.findings += [replace(finding, action="It was left as it is.") for finding in found.findings]
 
-    def consider(names: Sequence[str]) -> bool:
-        recipe = replace(bench.recipe, missing={**bench.recipe.missing, **{name: values[name] for name in names}})
-        action = "Read as gaps: " + listed([f"{show(values[name])} in {name}" for name in names])
-        return bench.consider("placeholders", action, names, recipe, does_no_harm, undo)
+    def consider(names: list[str]) -> bool:
+        action, recipe = f"Read {spell_placeholders(bench, names)} as a gap", without_placeholders(bench, names)
+        return bench.consider("placeholders", action, names, recipe, does_no_harm, 'skip=["placeholders"]')
 
-    if values and bench.trial is not None and not consider(list(values)) and len(values) > 1:
-        for name in list(values)[:_MOST_ALONE]:
+    names = list(bench.placeholders)
+    if names and bench.trial is not None and not consider(names) and len(names) > 1:
+        for name in names[:_MOST_ALONE]:
             consider([name])
-    for finding in found.findings:
-        is_cleared = all(name in bench.recipe.missing for name in finding.columns)
-        bench.findings.append(
-            replace(finding, action="It is read as a gap." if is_cleared else "It was left as it is.")
-        )
+    note_cleared(bench)
+
+
+def without_placeholders(bench: Bench, names: Iterable[str]) -> Recipe:
+    found = {name: bench.placeholders[name] for name in names if name in bench.placeholders}
+    return replace(bench.recipe, missing={**bench.recipe.missing, **found})
+
+
+def spell_placeholders(bench: Bench, names: Iterable[str]) -> str:
+    return listed([f"{show(bench.placeholders[name])} in {name}" for name in names])
+
+
+def note_cleared(bench: Bench) -> None:
+    for index, finding in enumerate(bench.findings):
+        if finding.kind == "placeholder" and finding.columns[0] in bench.recipe.missing:
+            bench.findings[index] = replace(finding, action="It is read as a gap.")
 
 
 def _leak_or_rule(target: str, findings: Sequence[Finding], columns: Sequence[str]) -> TablewoodError:

@@ -11,15 +11,16 @@ from tablewood.workflow.improving.bench import Bench
 from tablewood.workflow.improving.lab import Trial
 from tablewood.workflow.improving.leftovers import Leftovers
 from tablewood.workflow.improving.ranking import Reliance
-from tablewood.workflow.improving.rules import holds
+from tablewood.workflow.improving.rules import Rule, does_no_harm, holds
 from tablewood.workflow.improving.twins import Pair, similar_pairs, twin_findings
 from tablewood.workflow.records import keep_option, listed
 
 # From the boldest cut to the mildest: the share of the loss by which shuffling a column may raise it, and the
 # standard errors that may be added to that.
 _CUTS = ((0.004, 1.0), (0.001, 1.0), (0.0, 1.0), (0.0, 0.0))
+_NOTABLE, _MOST_SHOWN = 0.005, 5  # of the squared error; pairs
 _STEEP = 2.5  # standard errors
-_MOST_ALONE = 4
+_MOST_ALONE = 3
 
 
 def drop_needless(bench: Bench) -> None:
@@ -28,8 +29,9 @@ def drop_needless(bench: Bench) -> None:
     tried = len(bench.decisions)
     if len(bench.columns) < 2:
         return bench.skip("simplify", "There is only one column.")
-    _drop_unimportant(bench, ranking, start)
-    _drop_redundant(bench, pairs, start)
+    wanted = _still_wanted(bench)
+    _drop_unimportant(bench, ranking, wanted, start)
+    _drop_redundant(bench, [one for one in pairs if one.is_same or not (one.has_gaps and one.second in wanted)], start)
     if len(bench.decisions) == tried:
         bench.skip("simplify", "Every column matters, and none repeats another.")
     for finding in twin_findings(pairs):
@@ -37,11 +39,24 @@ def drop_needless(bench: Bench) -> None:
         bench.findings.append(replace(finding, action=f"Dropped {listed(dropped)}." if dropped else "All were kept."))
 
 
-def _drop_unimportant(bench: Bench, ranking: dict[str, Reliance], start: Trial) -> None:
+def _still_wanted(bench: Bench) -> set[str]:
+    """The columns that the forest's errors follow, alone or in pairs. The strongest pairs become findings."""
+    left = Leftovers(*bench.at_hand)
+    pairs = left.pairs([name for name in bench.ranking if name in bench.problem.table.typed])
+    shown: set[str] = set()
+    for pair, share in pairs.items():
+        if share >= _NOTABLE and len(shown) < 2 * _MOST_SHOWN and shown.isdisjoint(pair):
+            message = f"{listed(pair)} act together: the effect of one depends on the other."
+            evidence = {"share of a forest's squared error that the pair explains": share}
+            bench.findings.append(Finding("interaction", pair, message, "low", evidence))
+            shown.update(pair)
+    return shown | {name for name, slope in left.slopes().items() if slope >= _STEEP}
+
+
+def _drop_unimportant(bench: Bench, ranking: dict[str, Reliance], wanted: set[str], start: Trial) -> None:
     best = next(name for name in (*ranking, *bench.columns) if name in bench.problem.table.typed)
     free = [name for name in bench.droppable if name not in (best, bench.problem.time_name)]
-    slopes = Leftovers(*bench.at_hand).slopes()
-    free = [name for name in free if slopes.get(name, 0) < _STEEP]
+    free = [name for name in free if name not in wanted]
     blank = [name for name in free if name not in ranking]  # they give no feature
     cuts = [[name for name in free if name in blank or _is_below(ranking[name], *cut)] for cut in _CUTS] + [blank]
     for names in filter(None, dict.fromkeys(map(tuple, cuts))):
@@ -67,17 +82,20 @@ def _drop_redundant(bench: Bench, pairs: list[Pair], start: Trial) -> None:
         if {stays, goes} <= kept - twins.keys() and goes in free - staying:
             twins[goes] = pair._replace(first=stays, second=goes)
 
-    def consider(names: list[str]) -> bool:
+    def consider(names: list[str], rule: Rule) -> bool:
         action = "Drop " + listed([f"{name} (like {twins[name].first})" for name in names])
         recipe = bench.recipe.without(names, "redundant")
-        return bench.consider("simplify", action, names, recipe, holds, keep_option(names), start)
+        return bench.consider("simplify", action, names, recipe, rule, keep_option(names), start)
 
-    if twins and not consider(list(twins)) and len(twins) > 1:
-        for name in list(twins)[:_MOST_ALONE]:
-            consider([name])
+    near = [name for name, pair in twins.items() if not pair.is_same]
+    if near and not consider(near, holds) and len(near) > 1:
+        for name in near[:_MOST_ALONE]:
+            consider([name], holds)
+    if same := [name for name in twins if name not in near]:  # no knowledge goes with these
+        consider(same, does_no_harm)
     for name, pair in twins.items():
         if name in bench.recipe.dropped and not pair.is_same:
-            message = f"{name} says nearly the same as {pair.first} (rank correlation {pair.similarity:.2f})."
+            message = f"{name} goes closely with {pair.first} (rank correlation {pair.similarity:.2f})."
             evidence = {"similarity": pair.similarity}
             bench.findings.append(
                 Finding("redundant", (pair.first, name), message, "low", evidence, f"Dropped {name}.")

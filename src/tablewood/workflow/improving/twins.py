@@ -11,12 +11,14 @@ from tablewood.diagnose.similarity import rank_correlations
 from tablewood.explain.changes.sampling import sample_rows
 from tablewood.table.schema import learn_schema
 from tablewood.table.typed import TypedTable
+from tablewood.workflow.extent import extent
 from tablewood.workflow.framing.duplicates import fingerprints
 from tablewood.workflow.records import listed
 
 MOST_COLUMNS = 200
 _MOST_ROWS = 10_000
 _SIMILAR, _SAME_ORDER = 0.9, 0.995  # rank correlations
+_FEW_GAPS = 0.2
 _FEWEST_REPEATS = 30  # two columns that differ in nearly every row match one to one by chance
 
 
@@ -25,6 +27,7 @@ class Pair(NamedTuple):
     second: str
     similarity: float  # the size of the rank correlation; 1 where the values match one to one
     is_same: bool
+    has_gaps: bool  # gaps in the same rows make even unrelated columns correlate
 
 
 def similar_pairs(table: TypedTable, names: list[str], threads: int) -> list[Pair]:
@@ -35,22 +38,20 @@ def similar_pairs(table: TypedTable, names: list[str], threads: int) -> list[Pai
         return []
     schema, matrix = learn_schema(some, None, preparation=replace(table.preparation, derived={}))
     varied, correlations = rank_correlations(matrix, schema.features, threads) if schema.features else ([], np.empty(0))
-    found = {}
+    found, gaps = {}, {name: extent(column)[0] for name, column in some.typed.items()}
     for first, second in np.argwhere(np.triu(np.abs(correlations) >= _SIMILAR, 1)).tolist() if varied else ():
         pair, size = (varied[first], varied[second]), abs(float(correlations[first, second]))
-        # Gaps in the same rows make unrelated columns correlate.
-        are_full = all(
-            some.typed[name].keys is None and np.isnan(some.typed[name].values).mean() < 0.2 for name in pair
-        )
-        found[pair] = Pair(*pair, size, are_full and size >= _SAME_ORDER)
-    found |= {pair: Pair(*pair, 1.0, True) for pair in _one_to_one(some)}
+        has_gaps = any(gaps[name] > _FEW_GAPS for name in pair)
+        are_numbers = all(some.typed[name].keys is None for name in pair)
+        found[pair] = Pair(*pair, size, are_numbers and not has_gaps and size >= _SAME_ORDER, has_gaps)
+    found |= {pair: Pair(*pair, 1.0, True, False) for pair in _one_to_one(some)}
     return sorted(found.values(), key=lambda pair: (not pair.is_same, -pair.similarity))
 
 
 def twin_findings(pairs: list[Pair]) -> list[Finding]:
     """One for each set of columns that are the same in all but name or unit."""
     sets: list[dict[str, float]] = []
-    for first, second, similarity, _ in (pair for pair in pairs if pair.is_same):
+    for first, second, similarity, *_ in (pair for pair in pairs if pair.is_same):
         joined = {name: size for one in sets if one.keys() & {first, second} for name, size in one.items()}
         sets = [one for one in sets if not one.keys() & joined] + [joined | {first: similarity, second: similarity}]
     return [

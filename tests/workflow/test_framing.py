@@ -1,0 +1,152 @@
+"""Which rows are held out, and why."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tablewood as tw
+from tablewood.workflow.framing.frame import frame_split
+from tablewood.workflow.framing.holdout import hold_out
+from tablewood.workflow.framing.reading import frame_problem, read_source
+
+pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
+NO_CHANGES = ["placeholders", "derive", "drift", "simplify", "recent"]
+
+
+def table_of(rows, seed=0, **columns):
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(2, rows))
+    return pl.DataFrame({"a": a, "b": b, "y": a + random.normal(size=rows), **columns})
+
+
+def days(rows):
+    return np.datetime64("2020-01-01") + np.random.default_rng(1).integers(700, size=rows)
+
+
+def frame_of(table, **roles):
+    problem = frame_problem(read_source(table, "y", **roles), None, None, 1, 0)[0]
+    return frame_split(problem, roles.get("group"), [])
+
+
+def quick(table, skip=(), **options):
+    return tw.fit(table, "y", effort="quick", n_jobs=1, skip=[*NO_CHANGES, *skip], **options)
+
+
+@pytest.mark.parametrize("rows", [300, 2500])
+@pytest.mark.parametrize("groups", [8, 200])
+@pytest.mark.parametrize("time", [None, "t"])
+def test_groups_and_duplicates_never_straddle_a_split(rows, groups, time):
+    random = np.random.default_rng(rows + groups)
+    table = table_of(rows, g=random.integers(groups, size=rows), t=random.random(rows), first=np.arange(rows) + 0.5)
+    table = pl.concat([table, table[: rows // 10]]).sample(fraction=1, shuffle=True, seed=0)
+    splits = hold_out(frame_of(table, group="g", time=time).problem).splits
+    for train, valid in splits:
+        assert all(set(table[name][train]).isdisjoint(table[name][valid]) for name in ("g", "first"))
+        assert time is None or table["t"][train].max() < table["t"][valid].min()
+    held = np.concatenate([split.valid for split in splits])
+    assert len(set(held)) == len(held)
+    assert time or len(held) == len(table) or (rows, groups) == (2500, 200)
+
+
+def test_copied_rows_do_not_flatter_the_score():
+    noise = table_of(400).drop("a")
+    copies = pl.concat([noise] * 3).with_row_index("id")
+    study = quick(copies.sample(fraction=1, shuffle=True, seed=0))
+    assert not study.has_signal
+    assert min(study.score.value, study.scores["forest"].out_of_bag) > 0.97 * study.score.baseline
+    assert [one.evidence["duplicate rows"] for one in study.findings if one.kind == "duplicates"] == [800]
+    assert quick(copies.drop("id"), skip=["duplicates"]).score.value < 0.85 * study.score.value
+
+
+def test_rows_that_repeat_because_the_columns_are_coarse_are_no_duplicates():
+    table = table_of(3000).with_columns(pl.col("a", "b").round(1))
+    assert frame_of(table).problem.groups is None
+    shops = table.select("y", shop=pl.int_range(3000) % 600, town=pl.int_range(3000) % 600 // 2)
+    assert frame_of(shops).problem.groups is None
+    assert frame_of(shops.with_columns(pl.col("y") > 2)).problem.groups is None
+    assert frame_of(pl.concat([shops, shops[:500]])).problem.groups.max() + 1 == 3000
+
+
+def test_the_final_model_is_tuned_for_repeats_only_where_new_rows_would_repeat_too():
+    table = table_of(1000)
+    parties = table[np.repeat(np.arange(1000), np.minimum(np.random.default_rng(0).zipf(2.5, 1000), 30))]
+    oversampled = table.with_columns(y=pl.col("y") > 2)
+    oversampled = pl.concat([oversampled, *[oversampled.filter("y")] * 10])
+    assert frame_of(parties).final.groups is None
+    assert frame_of(oversampled).final.groups is not None
+    assert frame_of(pl.concat([table, table])).final.groups is not None
+
+
+@pytest.mark.parametrize(
+    ("name", "is_sorted", "is_followed"),
+    [
+        ("SaleDate", False, True),
+        ("date", False, True),
+        ("fecha", True, True),
+        ("fecha", False, False),
+        ("date_of_birth", True, False),
+        ("lastOrderDate", False, False),
+    ],
+)
+def test_the_split_follows_a_date_only_where_it_is_when_the_row_happened(name, is_sorted, is_followed):
+    table = table_of(300, **{name: days(300)})
+    frame = frame_of(table.sort(name) if is_sorted else table)
+    assert frame.date.name == name
+    assert frame.problem.time_name == (name if is_followed else None)
+
+
+def test_a_table_with_a_date_is_scored_both_ways():
+    when = days(400)
+    table = table_of(400, sold=when).with_columns(pl.col("y") + np.sin(when.astype(float) / 20) * 5)
+    over_time, at_random = quick(table), quick(table, skip=["time"])
+    assert (over_time.time, over_time.other_split[0]) == ("sold", "random")
+    assert (at_random.time, at_random.other_split[0]) == (None, "time")
+    assert over_time.score.value > 1.5 * over_time.other_split[1]
+    assert at_random.other_split[1] > 1.5 * at_random.score.value
+
+
+def test_weights_count_in_the_fit_and_the_score_and_are_no_predictor():
+    table = table_of(600, w=np.tile([1.0, 0.001, 0.0], 200))
+    table = table.with_columns(y=pl.when(pl.col("w") == 1).then(pl.col("a")).otherwise(-pl.col("a")) + pl.col("b") / 9)
+    study = quick(table, weight="w", keep=["a", "b"])
+    held = study.held_out
+    assert (study.rows, study.rows_without_target, study.kept_columns) == (400, 0, ("a", "b"))
+    errors = (held.truth - held.predictions) ** 2
+    assert study.score.value == pytest.approx(np.average(errors, weights=table["w"][held.positions]) ** 0.5)
+    assert study.model.predict({"a": [1.0], "b": [0.0]})[0] == pytest.approx(1, abs=0.25)
+
+
+def test_a_second_table_that_repeats_the_first_or_has_drifted_is_reported():
+    first = table_of(300, t=np.arange(300))
+    second = pl.concat([first[:50], table_of(150, 1, t=np.arange(150) + 300).with_columns(pl.col("b") + 3)])
+    study = quick(first, valid=second, time="t")
+    assert "b" in study.drift.columns
+    assert [one.evidence for one in study.findings if one.kind == "duplicates"] == [{"rows in both tables": 50}]
+    assert study.model is study.held_out.model
+
+
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (table_of(20), {}),
+        (table_of(5), {}),
+        (table_of(20).with_columns(pl.col("y") > 0), {"metric": "auc"}),
+        (table_of(20, t=range(20)), {"time": "t"}),
+        (table_of(90).drop("b"), {"metric": "r2"}),
+        (table_of(90, t=[1, 2] * 45), {"time": "t"}),
+        (table_of(90, t=[None, *range(4)] * 18), {"time": "t"}),
+        (table_of(90, t=range(90)).drop("a", "b"), {"time": "t"}),
+        (table_of(90, g=["a", "b"] * 45), {"group": "g"}),
+        (table_of(90, empty=[None] * 90, same=["x"] * 90, huge=[np.inf, 1e300, -1e300] * 30), {}),
+        (table_of(90).with_columns(y=pl.Series(["a", "b"] * 44 + ["a", "c"])), {"metric": "accuracy"}),
+    ],
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_awkward_table_gets_a_smaller_study_that_says_what_it_skipped(table, options):
+    study = tw.fit(table, "y", n_jobs=1, **options)
+    assert np.isfinite(study.score.value)
+    assert len(study.model.predict(table)) == len(table)
+    assert all(reason.endswith(".") for _, reason in study.skipped)
+    assert "recent" in dict(study.skipped) or study.time
+    assert str(study)
+    assert study.summary()["score"]["rows"] == study.validation_rows

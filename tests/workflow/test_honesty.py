@@ -1,0 +1,74 @@
+"""The reported score owes nothing to the rows that give it."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tablewood as tw
+from tablewood.workflow.improving import screening
+
+pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
+
+
+def table_of(rows, seed, width=4, signal=1.0):
+    random = np.random.default_rng(seed)
+    table = pl.DataFrame(random.normal(size=(rows, width)), [f"x{number}" for number in range(width)])
+    return table.with_columns(y=signal * (pl.col("x0") + pl.col("x1").abs()) + random.normal(size=rows))
+
+
+def quick(table, **options):
+    return tw.fit(table, "y", effort="quick", n_jobs=1, **options)
+
+
+@pytest.mark.parametrize(("rows", "time"), [(150, None), (2100, None), (2100, "t"), (400, "t")])
+def test_the_targets_of_scored_rows_change_nothing_in_their_predictions(rows, time):
+    table = table_of(rows, 0).with_columns(t=np.arange(rows) + 0.5)
+    held = quick(table, time=time).held_out
+    spoiled = table["y"].to_numpy().copy()
+    last = held.positions[held.table_rows]
+    spoiled[last] = 3 * table["x3"].to_numpy()[last]
+    again = quick(table.with_columns(y=spoiled), time=time).held_out
+    np.testing.assert_array_equal(again.predictions[again.table_rows], held.predictions[held.table_rows])
+
+
+def test_a_leak_that_one_fold_misses_is_still_kept_from_its_score(monkeypatch):
+    table = table_of(200, 0).with_columns(fee=pl.col("y") * 2)
+    find = screening.find_leaks
+    monkeypatch.setattr(
+        screening, "find_leaks", lambda rows: find(rows if len(rows) == 200 else replace(rows, keep=("fee",)))
+    )
+    assert quick(table).score.value > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_on_pure_noise_there_is_nothing_to_learn(seed):
+    table = table_of(150 if seed < 2 else 2100, seed, width=30, signal=0)
+    study = quick(table.with_columns(pl.col("y") > 0) if seed % 2 else table)
+    assert not study.has_signal
+    assert "nothing to learn" in study.verdict[0]
+    assert study.score.high > study.score.baseline
+
+
+def test_the_interval_is_wider_where_the_rows_of_a_group_err_together():
+    table = table_of(2400, 0).with_columns(g=np.arange(2400) // 40)
+    table = table.with_columns(pl.col("y") + np.random.default_rng(1).normal(0, 2, 60).repeat(40))
+    skip = ["derive", "simplify"]
+    together, apart = quick(table, group="g", skip=skip).score, quick(table, ignore="g", skip=skip).score
+    assert together.high / together.low - 1 > 2 * (apart.high / apart.low - 1)
+
+
+def test_the_interval_mostly_holds_the_final_models_true_score():
+    """benchmarks/study.py measures the share on many more tables."""
+    future, held = table_of(5000, 99, width=2), 0
+    for seed in range(20):
+        study = quick(table_of(50, seed, width=2), random_state=seed)
+        truth = np.sqrt(np.mean((study.model.predict(future) - future["y"].to_numpy()) ** 2))
+        held += study.score.low <= truth <= study.score.high
+    assert held >= 15
+
+
+def test_the_threads_change_nothing():
+    one, two = (tw.fit(table_of(2100, 0), "y", effort="quick", n_jobs=threads) for threads in (1, 2))
+    assert (one.score, one.decisions) == (two.score, two.decisions)
