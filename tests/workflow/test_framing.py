@@ -53,7 +53,7 @@ def test_copied_rows_do_not_flatter_the_score():
     copies = pl.concat([noise] * 3).with_row_index("id")
     study = quick(copies.sample(fraction=1, shuffle=True, seed=0))
     assert not study.has_signal
-    assert min(study.score.value, study.scores["forest"].out_of_bag) > 0.97 * study.score.baseline
+    assert min(study.score.value, study.scores["forest"].out_of_bag) > study.score.baseline
     assert [one.evidence["duplicate rows"] for one in study.findings if one.kind == "duplicates"] == [800]
     assert quick(copies.drop("id"), skip=["duplicates"]).score.value < 0.85 * study.score.value
 

@@ -9,9 +9,9 @@ from tablewood.workflow.noise import clusters_of, standard_error
 from tablewood.workflow.scores import Estimate
 
 _LEVEL = 0.9
-# The score is that of models fitted to fewer rows, and folds share their training rows. Both add doubt about the
-# final model that the scored rows cannot show.
-_FOR_THE_REFIT = 1.1
+# The score is that of models fitted to fewer rows. The final one differs from them, and is more often better than
+# worse, so the interval's worse and better ends move out by these factors.
+_FOR_THE_REFIT = (1.05, 1.25)
 _SURE, _LEAST_GAIN = 0.975, 0.002  # that the model beats a constant, and by what share of its squared error
 
 
@@ -22,12 +22,14 @@ def estimate_score(found: Validation, is_refitted: bool) -> Estimate:
     errors = _errors(found, found.predictions)
     alone = standard_error(errors, []) * ndtri(0.5 + _LEVEL / 2)
     widening = max(1.0, _reach(errors, clusters_of(scored), 0.5 + _LEVEL / 2) / alone) if alone else 1.0
-    widening *= _FOR_THE_REFIT if is_refitted else 1.0
+    factors = (
+        widening * np.array(_FOR_THE_REFIT if is_refitted else (1.0, 1.0))[:: 1 if metric.higher_is_better else -1]
+    )
     # Losses cannot pass zero, nor the other metrics one, so the ends move on the scale of the distance from there.
     loss, *losses = (1 - one if metric.higher_is_better else one for one in (best.validation, *ends))
     if loss > 0:
         with np.errstate(over="ignore"):
-            losses = (loss * (np.array(losses) / loss) ** widening).tolist()
+            losses = (loss * (np.array(losses) / loss) ** factors).tolist()
     low, high = (1 - one if metric.higher_is_better else one for one in losses)
     low = max(low, 0.0) if metric.name in ("auc", "accuracy") and low == low else low
     plain = found.scores["baseline"].validation

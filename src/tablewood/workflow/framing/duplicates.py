@@ -65,6 +65,8 @@ def find_duplicates(
         labelled, mismatched = (_mixed(prints, _number_bits(one)) for one in (truth, random.permutation(truth)))
         if _repeats(prints) - _repeats(labelled) > _DISAGREEING * (_repeats(prints) - _repeats(mismatched)):
             prints, by_chance = labelled, mismatched
+        else:
+            by_chance = _mixed(by_chance, _number_bits(truth))
     repeats = _repeats(prints)
     distinct = len(table) - repeats
     if _repeats(by_chance) >= _BY_CHANCE * repeats or distinct < max(_FEWEST_DISTINCT, len(table) / _MOST_COPIES):
