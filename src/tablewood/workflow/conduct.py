@@ -95,6 +95,7 @@ class Conduct:
             model, fold = validate(train, problem.take(split.valid), own, self.effort)
             folds.append(fold)
         scored = problem.take(np.sort(np.concatenate([split.valid for split in splits])))
+        self.bench.problem = self.bench.problem.without_columns()  # the refit needs the memory
         self.validation = pool(self.bench.problem, scored, folds, model)
         learned = sum(len(split.train) for split in splits)
         self.effort = self.effort._replace(seconds=(self.clock.elapsed - start) * len(problem) / learned)

@@ -43,7 +43,7 @@ def write_up(course: Conduct, read: Source, **fields: Any) -> Study:
         other_split=course.other_split,
         has_signal=signal,
         verdict=write_verdict(found, signal, bench.recipe, findings, importances),
-        kept_columns=tuple(bench.columns),
+        kept_columns=tuple(bench.recipe.columns(problem.table)),
         column_roles=column_roles(read, bench.recipe),
         importances=importances,
         findings=findings,

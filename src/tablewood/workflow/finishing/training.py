@@ -94,7 +94,7 @@ def _can_look_ahead(problem: Problem, weights: np.ndarray | None) -> bool:
     """Whether the rows that count have an earlier part to learn from and a later part to check on."""
     if problem.time is None or len(problem) < FEWEST_ROWS:
         return False
-    bare = replace(problem, table=problem.table.drop(*problem.table.columns), groups=None)
+    bare = replace(problem.without_columns(), groups=None)
     return single_split(bare if weights is None else bare.take(np.flatnonzero(weights))) is not None
 
 

@@ -44,6 +44,9 @@ class Problem:
             time=None if self.time is None else self.time.take(rows),
         )
 
+    def without_columns(self) -> "Problem":
+        return replace(self, table=replace(self.table, typed={}))
+
     @property
     def n_classes(self) -> int:
         """0 for numbers."""
