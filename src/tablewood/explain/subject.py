@@ -71,7 +71,7 @@ class Subject:
 
     def finish(self, raw: np.ndarray) -> np.ndarray:
         """Raw outputs, of shape (rows, outputs), in the form of `predict`. Two classes have one output."""
-        return finish(raw, self.scale)
+        return self.model._finish(raw) if isinstance(self.model, Model) else finish(raw, self.scale)
 
     @property
     def asked_scale(self) -> Scale:

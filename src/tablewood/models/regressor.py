@@ -102,6 +102,10 @@ class Regressor(RegressorMixin, Model):
     def _scale(self) -> Scale:
         return "log1p" if self.log_target_ else "target"
 
+    def _finish(self, raw: np.ndarray) -> np.ndarray:
+        """A logged target is never negative, though a sum of trees or a trend may be."""
+        return super()._finish(np.maximum(raw, 0) if self.log_target_ else raw)
+
     def _truth(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         truth = read_numbers(y, "y")
         return truth, ~np.isnan(truth)

@@ -79,8 +79,8 @@ class Band:
             factors = np.maximum(factors, (matrix[:, stretch.feature, None] > stretch.last) * stretch.factor)
         reach = np.where(factors > 0, factors * sizes**self.shape.power_ahead, sizes**self.shape.power)
         lower, upper = raw - score * reach, raw + score * reach * self.shape.skew
-        if self.shape.stops_at_zero:  # unless a trend has carried the whole interval below it
-            lower = np.where(upper > 0, np.maximum(lower, np.minimum(raw, 0)), lower)
+        if self.shape.stops_at_zero:  # the floor gives way as far again as a trend carries the prediction below it
+            lower = np.maximum(lower, np.minimum(2 * raw, 0))
         return lower, upper
 
     def store(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
