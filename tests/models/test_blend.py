@@ -1,11 +1,15 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import tablewood as tw
 from tablewood.demo import truths
@@ -73,6 +77,47 @@ def test_given_weights_make_a_plain_mean_of_any_models(sales):
     np.testing.assert_allclose(blend.predict_proba(X), np.mean([m.predict_proba(X) for m in blend.members_], axis=0))
 
 
+@pytest.mark.parametrize(
+    "choice", [{"kinds": {"leak": "ignore"}}, {"preparation": tw.Preparation(kinds={"leak": "ignore"})}]
+)
+def test_every_member_of_ours_ignores_what_the_blend_ignores(choice):
+    X, y = make_friedman1(100, random_state=0)
+    members = [tw.TreeRegressor(), tw.ForestRegressor(5, preparation=tw.Preparation(log=["a"])), quick()[0]]
+    blend = tw.BlendRegressor(members, **choice).fit({"a": X[:, 0], "leak": y}, y)
+    assert [member.schema_.columns for member in blend.members_] == [("a",)] * 3
+
+
+def test_a_member_that_holds_out_its_own_rows_keeps_groups_whole():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(60), 6)
+    X, y = rng.normal(size=(60, 4))[groups], rng.normal(size=60)[groups] + 9
+    member = tw.BoostingRegressor(40, learning_rate=0.3, log_target=True)
+    blend = tw.BlendRegressor([member], random_state=0).fit(X, y, groups=groups)
+    assert blend.members_[0].losses_[-1, 1] > 0.9 * np.log1p(y).std()
+
+
+def test_weights_reach_the_last_step_of_a_pipeline_and_a_member_that_takes_none_is_named():
+    X, y = np.tile([[0.0], [1.0]], (100, 1)), np.tile([0.0, 0.0, 10.0, 10.0], 50)
+    blend = tw.BlendRegressor([make_pipeline(StandardScaler(), Ridge())]).fit(X, y, sample_weight=1 + 0.3 * y)
+    assert blend.predict(X[:1])[0] == pytest.approx(8)
+    with pytest.raises(tw.TablewoodError, match="every member must take sample_weight"):
+        tw.BlendRegressor([KNeighborsRegressor()]).fit(X, y, sample_weight=1 + y)
+
+
+def test_another_librarys_member_gets_its_columns_in_the_order_of_the_fit():
+    class FirstColumn(RegressorMixin, BaseEstimator):
+        def fit(self, X, y):
+            return self
+
+        def predict(self, X):
+            return np.asarray(X)[:, 0]
+
+    table = pd.DataFrame(make_friedman1(40, 5, random_state=0)[0], columns=list("abcde"))
+    blend = tw.BlendRegressor([FirstColumn()], weights=pd.Series([2])).fit(table, table["a"])
+    np.testing.assert_array_equal(blend.predict(table.assign(extra=1).iloc[:, ::-1]), table["a"])
+    assert blend.predict(table[:0]).shape == (0,)
+
+
 @pytest.mark.parametrize("kind", ["boosting", "numbers", "two classes", "many classes", "own ways"])
 def test_a_saved_or_pickled_model_predicts_the_same(sales, kind, tmp_path):
     X, y = sales
@@ -81,7 +126,7 @@ def test_a_saved_or_pickled_model_predicts_the_same(sales, kind, tmp_path):
         "numbers": (tw.BlendRegressor(quick(), time=truths.TIME, log_target=True), y),
         "two classes": (tw.BlendClassifier(quick("Classifier"), class_weight="balanced"), y > np.quantile(y, 0.8)),
         "many classes": (tw.BlendClassifier(quick("Classifier")), np.digitize(y, np.quantile(y, [0.3, 0.6]))),
-        "own ways": (tw.BlendRegressor(["forest", tw.TreeRegressor(max_depth=3)], weights=np.array([3, 1])), y),
+        "own ways": (tw.BlendRegressor(["forest", tw.TreeRegressor(max_depth=3)], weights=pd.Series([3, 1])), y),
     }[kind]
     model.fit(X, y).save(tmp_path / "m.tw")
     method = "predict_proba" if hasattr(model, "classes_") else "predict"
@@ -143,6 +188,8 @@ def test_a_member_that_diverges_is_left_out_with_a_notice_unless_it_was_given_a_
         ({"members": [Ridge()]}, "TableEncoder"),
         ({"weights": [1]}, "one for each member"),
         ({"weights": [1, -1]}, "one for each member"),
+        ({"weights": [1, [2]]}, "one for each member"),
+        ({"weights": [1, np.nan]}, "one for each member"),
         ({"time": "state"}, "dates or numbers"),
         ({"time": "sale_dat"}, "sale_date"),
     ],

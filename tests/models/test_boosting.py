@@ -94,3 +94,20 @@ def test_groups_keep_early_stopping_honest():
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(tw.TablewoodError, match=next(iter(setting))):
         tw.BoostingRegressor(**setting).fit(*make_friedman1(50, random_state=0))
+
+
+@pytest.mark.parametrize("time", [None, 0])
+def test_columns_that_allow_no_split_give_the_mean_in_silence(time, capfd):
+    X, y = np.zeros((100, 2)), np.random.default_rng(0).normal(size=100)
+    X[80:, 0] = time is not None  # the earlier rows are then all alike
+    assert tw.BoostingRegressor(time=time, n_jobs=2).fit(X, y).predict(X[:1])[0] == pytest.approx(y.mean(), abs=0.1)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_logged_target_is_never_predicted_below_zero():
+    X, y = make_friedman1(600, random_state=0)
+    y = (y - 15).clip(0)
+    model = tw.BoostingRegressor(60, log_target=True, **QUICK).fit(X[:300], y[:300])
+    assert model.predict(X).min() == model.predict_interval(X).min() == 0
+    np.testing.assert_allclose(tw.contributions(model, X).prediction, model.predict(X), atol=1e-9)
+    assert "rmsle" in repr(tw.evaluate(model, X[300:], y[300:]))

@@ -33,6 +33,19 @@ assert on_array == expected[0]
 assert on_table == expected[1] or "spawn" in on_table
 """
 
+FORKING_AFTER_OPENMP = """
+import multiprocessing, sys, numpy as np, tablewood as tw
+X = np.random.default_rng(0).normal(size=(3000, 60))
+
+def fit(threads):
+    own = {"n_estimators": 3} if sys.argv[1] == "Boosting" else {"epochs": 1, "batch_size": 1000}
+    return getattr(tw, sys.argv[1] + "Regressor")(n_jobs=threads, **own).fit(X, X[:, 0]).n_features_in_
+
+fit(2)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map_async(fit, [2, 12]).get(60) == [60, 60]
+"""
+
 
 def test_fits_and_predictions_from_several_threads_agree():
     shared = tw.ForestRegressor(20, random_state=0).fit(X, Y)
@@ -48,6 +61,13 @@ def test_fits_and_predictions_from_several_threads_agree():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_a_forked_child_fits_arrays_and_never_hangs_on_a_table():
     assert subprocess.run([sys.executable, "-c", FORKING], timeout=180).returncode == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere these libraries do not support a fork")
+@pytest.mark.parametrize(("family", "library"), [("Boosting", "lightgbm"), ("Neural", "torch")])
+def test_a_forked_child_trains_though_its_parent_started_openmp(family, library):
+    pytest.importorskip(library)
+    assert subprocess.run([sys.executable, "-c", FORKING_AFTER_OPENMP, family], timeout=180).returncode == 0
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="this system cannot signal a thread")

@@ -1,8 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import Ridge
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.neighbors import KNeighborsRegressor
 
 import tablewood as tw
 
@@ -76,3 +78,52 @@ def test_gaps_in_time_an_ignored_time_and_a_time_of_one_value():
     assert error(y, X, kinds={"day": "ignore"})[1].schema_.columns == ("row", "x")
     with pytest.raises(tw.TablewoodError, match="'day' needs at least two different values"):
         error(y, X.with_columns(day=1))
+
+
+def test_a_trend_asks_nothing_of_a_member_that_the_table_itself_would_not():
+    rng, t = np.random.default_rng(0), np.arange(ROWS)
+    X = np.column_stack((t, rng.integers(2, size=ROWS) * 1e4))
+    growing = np.exp(t / 600) * np.where(X[:, 1], 30, 10) + rng.normal(size=ROWS)
+    assert error(growing, X, [KNeighborsRegressor()], time=0)[1].trend_.is_growth  # it takes no weights
+    falling = ((TRAINED - t) / 20 + rng.normal(size=ROWS)).clip(0)
+    assert error(falling, X, [tw.ForestRegressor(10, log_target=True)], time=0)[1].trend_ is None
+
+
+@pytest.mark.parametrize("log_target", [False, True])
+def test_intervals_stay_nested_as_a_falling_line_crosses_zero(log_target):
+    rng, t = np.random.default_rng(0), np.arange(ROWS)
+    y = (TRAINED + 90 - t) / 100 + rng.normal(size=ROWS) / 5
+    X, y = days(rng), np.expm1(y) if log_target else y
+    blend = error(y, X, log_target=log_target)[1]
+    (low, high), (lower, higher) = blend.predict_interval(X, 0.5).T, blend.predict_interval(X, 0.95).T
+    assert (np.diff([lower, low, blend.predict(X), high, higher], axis=0) >= 0).all()
+    assert blend.predict(X)[-1] == 0 if log_target else blend.predict(X)[-1] < -0.5
+
+
+@pytest.mark.parametrize("kind", [tw.BoostingClassifier, tw.BlendClassifier])
+@pytest.mark.parametrize(("before", "after"), [(-2, 2), (0, -3)])
+def test_a_late_change_in_the_classes_shares_does_not_wipe_out_the_model(kind, before, after):
+    rng, t = np.random.default_rng(0), np.arange(2 * ROWS)
+    X = np.column_stack((t, rng.normal(size=(len(t), 2))))
+    truth = expit(1.5 * X[:, 1] + X[:, 2] + np.where(t > 1550, after, before))
+    y = rng.random(len(t)) < truth
+    chances = kind(time=0, random_state=0).fit(X[:2000], y[:2000]).predict_proba(X[2000:])
+    assert log_loss(y[2000:], chances) < log_loss(y[2000:], truth[2000:]) + 0.07
+
+
+def test_a_class_that_only_the_latest_rows_have_is_learned_with_the_others():
+    rng = np.random.default_rng(0)
+    X = np.column_stack((np.arange(500), rng.normal(size=(500, 2))))
+    y = np.where((X[:, 0] > 350) & (X[:, 2] > 0), 2, X[:, 1] > 0)
+    assert tw.BlendClassifier(time=0, random_state=0).fit(X[:420], y[:420]).score(X[420:], y[420:]) > 0.85
+
+
+@pytest.mark.parametrize("flaw", ["one late class", "one late row", "few times"])
+def test_where_the_latest_rows_can_judge_nothing_random_ones_do(flaw):
+    t, x = np.arange(300.0), np.random.default_rng(0).normal(size=300)
+    x = np.where(t >= 240, -abs(x), x) if flaw == "one late class" else x
+    t = {"one late row": t == 299, "few times": np.where(t < 12, t, np.nan)}.get(flaw, t)
+    X = np.column_stack((t, x))
+    with pytest.warns(tw.TablewoodWarning, match="random rows are held out"):
+        blend = tw.BlendClassifier(time=0, random_state=0).fit(X, x > 0)
+    assert log_loss(x > 0, blend.predict_proba(X)) < 0.1

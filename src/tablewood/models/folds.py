@@ -4,10 +4,12 @@ import numpy as np
 
 from tablewood.errors import TablewoodError
 from tablewood.models.training import Training
+from tablewood.notices import notify
 from tablewood.table.splits import Split, time_split
 
 _FEW_ROWS = 6_000  # up to here every row is held out once
 _MUCH_WORK = 50_000  # rows x trees per round
+_ENOUGH_ROWS, _ENOUGH_SHARE = 100, 0.02  # either will do, on each side of a time split
 
 
 def random_folds(training: Training, seed: int) -> list[Split]:
@@ -38,17 +40,29 @@ def random_folds(training: Training, seed: int) -> list[Split]:
     return splits
 
 
-def time_fold(training: Training, times: np.ndarray, name: str) -> Split:
-    """The latest fifth of the rows, after those before it. Groups may straddle it, as they will the future."""
+def time_fold(training: Training, times: np.ndarray, name: str) -> Split | None:
+    """The latest fifth of the rows, after those before it; None, with a notice, where they could judge nothing.
+
+    Groups may straddle it, as they will the future.
+    """
     known = times[~np.isnan(times)]
     if not len(known) or known.min() == known.max():
         raise TablewoodError(
             f"The time column {name!r} needs at least two different values. Choose another, or leave time out."
         )
-    split = time_split(times)
-    if np.ptp(training.values[split.train]) == 0:
+    (earlier, later), values = time_split(times), training.values
+    if np.ptp(values[earlier]) == 0:
         raise TablewoodError(
             f"The target is constant in all but the latest rows by {name!r}, so no model can be checked over time. "
             "Add rows, or leave time out."
         )
-    return split
+    if training.n_classes:  # no model of the earlier rows could predict a new class
+        later = later[np.isin(values[later], values[earlier])]
+    if training.n_classes and len(np.unique(values[later])) < 2:
+        reason = f"The latest rows by {name!r} have fewer than two of the earlier rows' classes"
+    elif min(len(earlier), len(later)) < min(_ENOUGH_ROWS, _ENOUGH_SHARE * len(values)):
+        reason = f"A split by {name!r} leaves {min(len(earlier), len(later)):,} of {len(values):,} rows on one side"
+    else:
+        return Split(earlier, later)
+    notify(f"{reason}, so random rows are held out in place of the latest.")
+    return None

@@ -72,9 +72,9 @@ class Job:
 def make_job(target: Target, training: Training, seed: int, times: np.ndarray | None, time_name: str) -> Job:
     schema, matrix = training.encode()
     rows = Rows(matrix, training.values, training.weights)
-    if times is None:
+    split = None if times is None else time_fold(training, times, time_name)
+    if split is None:
         return Job(target, training, schema, rows, random_folds(training, seed))
-    split = time_fold(training, times, time_name)
     earlier, later = training.take(split.train), training.take(split.valid)
     with quietly():
         old_schema, old = earlier.encode()

@@ -1,7 +1,7 @@
 """A fitted model as the document and the arrays of a model file. loading.py is the way back."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,6 +80,6 @@ def plain(name: str, value: Any) -> Any:
         return None
     if name == "label" and not isinstance(value, (int, float, np.number, np.bool_)):
         return str(value)
-    if isinstance(value, (list, tuple, np.ndarray)):
+    if isinstance(value, Iterable) and not isinstance(value, str):
         return [plain("item", item) for item in value]
     return True if callable(value) else value.item() if isinstance(value, np.generic) else value

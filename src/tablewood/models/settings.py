@@ -34,7 +34,7 @@ def settle(parameters: dict[str, Any], n_rows: int, n_features: int, n_classes: 
         name = "oob_score" if given["oob_score"] else "max_samples"
         raise TablewoodError(f"{name} needs bootstrap=True: without it every tree learns from every row.")
     for name, value in choose_defaults(n_rows, n_features, n_classes).items():
-        if isinstance(given[name], str) and given[name] == "auto":
+        if is_auto(given[name]):
             given[name] = value
 
     rules = Rules(
@@ -117,6 +117,14 @@ def limit(name: str, value: Any, least: int) -> int:
 
 def is_whole(value: Any, least: int, most: float) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most
+
+
+def is_number(value: Any, least: float, most: float) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and least <= value <= most  # type: ignore[operator]
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
 
 
 def _is_share(value: Any, most: float) -> bool:

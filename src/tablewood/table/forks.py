@@ -1,4 +1,4 @@
-"""Polars' threads do not survive a fork: in a child whose parent had started them, any query waits for ever."""
+"""The threads of Polars and OpenMP do not survive a fork: if the parent had started them, a child waits for ever."""
 
 import os
 import threading
@@ -23,9 +23,15 @@ def require_polars() -> None:
         )
 
 
+def openmp_threads(wanted: int) -> int:
+    """For LightGBM and PyTorch, which are safe with one."""
+    return 1 if _is_fork(if_unknown=False) else wanted
+
+
 @cache
 def _polars_answers(process: int) -> bool:
-    if process == _IMPORTED_BY and not _is_fork():
+    """`process` makes a child ask afresh."""
+    if not _is_fork(if_unknown=hasattr(os, "fork")):
         return True
     probe = threading.Thread(target=_use_every_pool, daemon=True)
     probe.start()
@@ -33,12 +39,14 @@ def _polars_answers(process: int) -> bool:
     return not probe.is_alive()
 
 
-def _is_fork() -> bool:
-    """Covers a child that imports tablewood only after the fork. Where the system cannot say, assume so."""
+def _is_fork(if_unknown: bool) -> bool:
+    """Only Linux can tell a child that imports tablewood after the fork."""
+    if os.getpid() != _IMPORTED_BY:
+        return True
     try:
         return bool(int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[6]) & _FORKED_WITHOUT_EXEC)
     except (OSError, ValueError, IndexError):
-        return hasattr(os, "fork")
+        return if_unknown
 
 
 def _use_every_pool() -> None:

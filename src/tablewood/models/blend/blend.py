@@ -7,22 +7,22 @@ import numpy as np
 
 from tablewood.errors import DivergenceError, TablewoodError
 from tablewood.models.base import Model
-from tablewood.models.blend.members import ask_apart, can_share, choose_members, fit_apart, names_of
+from tablewood.models.blend.members import ask_apart, can_share, choose_members, fit_apart, names_of, read_as
 from tablewood.models.blend.mixing import Mixer, mix_classes, mix_numbers
-from tablewood.models.extrapolation.outlook import Outlook
+from tablewood.models.extrapolation.outlook import Outlook, choose_outlook
 from tablewood.models.extrapolation.trend import Trend
 from tablewood.models.forest import Forest
 from tablewood.models.job import Job, Learned
 from tablewood.models.links import Scale, finish
 from tablewood.models.saving import Stored
-from tablewood.models.settings import refuse, tree_seeds
+from tablewood.models.settings import is_number, refuse, thread_count, tree_seeds
 from tablewood.models.validated import Validated
 from tablewood.notices import notify, quietly
 from tablewood.table.sources import has_no_names
 from tablewood.table.stored import from_json, require, to_json
 
 _FOREST_START = 0.5  # a forest's weight beside that of another member, before any random folds are seen
-_RAREST = 1e-9
+_RAREST, _HEAVIEST = 1e-9, 1e100
 
 
 class Blend(Validated):
@@ -44,6 +44,9 @@ class Blend(Validated):
     def feature_importances_(self) -> np.ndarray:
         """The weighted mean of the members' shares of the fall in impurity. Only trees have them."""
         used = [(weight, member) for weight, member in zip(self.weights_, self.members_, strict=True) if weight]
+        for _, member in used:
+            if not hasattr(member, "feature_importances_"):
+                raise AttributeError(f"{type(member).__name__} has no feature_importances_. Use tablewood.importance.")
         return np.sum([weight * member.feature_importances_ for weight, member in used], axis=0)
 
     def predict_members(self, X: Any) -> dict[str, np.ndarray]:
@@ -51,7 +54,7 @@ class Blend(Validated):
         matrix, results = self._matrix(X), {}
         for index, name in enumerate(names_of(self.members_)):
             raw = self._with_trend(self._member_raw(index, matrix, X), matrix)
-            results[name] = finish(raw, self._member_scales[index])
+            results[name] = finish(raw, self._member_scales[index]) if hasattr(self, "classes_") else self._finish(raw)
         return results
 
     def _check_parameters(self) -> None:
@@ -60,31 +63,36 @@ class Blend(Validated):
             if isinstance(member, Validated):
                 member._check_parameters()
         if self.weights is not None:
-            weights = np.asarray(self.weights)
-            if not (
-                weights.dtype.kind in "iuf"
-                and weights.shape == (len(members),)
-                and weights.min() >= 0
-                and 0 < weights.sum() < np.inf
-            ):
-                refuse("weights", self.weights, f"None, or {len(members)} numbers from 0, one for each member")
+            self._given_weights(len(members))
+
+    def _given_weights(self, count: int) -> tuple[float, ...]:
+        given = np.asarray(self.weights, object)
+        if not (given.shape == (count,) and all(is_number(one, 0, _HEAVIEST) for one in given) and given.any()):
+            refuse("weights", self.weights, f"None, or {count} numbers from 0, one for each member")
+        weights = given.astype(np.float64)
+        return tuple((weights / weights.sum()).tolist())
 
     def _learns_from_jobs(self) -> bool:
         return False
 
     def _learn_with(self, job: Job, outlook: Outlook, X: Any) -> Learned:
-        given, steady = choose_members(self, int(tree_seeds(self.random_state, 1)[0])), outlook.applied_to(job)
+        seed = int(tree_seeds(self.random_state, 1)[0])
+        given, steady = choose_members(self, seed), outlook.applied_to(job)
+        if not all(can_share(member, self) for member in given) and _turns_negative(job, steady):
+            # A member that is fitted apart may take logarithms, and so refuse that target.
+            outlook = choose_outlook(job, None, seed, thread_count(self.n_jobs))
+            steady = outlook.applied_to(job)
         scale: Scale = "log1p" if getattr(self, "log_target", False) else "target"
         members: list[Any] = []
         sharing, raws = [], []
         for index, member in enumerate(given):
             try:
                 if shares := can_share(member, self):
-                    member._keep(
-                        steady, learned := member._learn(steady), job.target.name, not has_no_names(X), alone=False
-                    )
+                    learned = member._learn(steady)
+                    member._keep(steady, learned, job.target.name, not has_no_names(X), alone=False)
                     raw: Any = learned.held_out
                 else:
+                    read_as(self, member)
                     raw = fit_apart(member, X, steady, scale, needs_held_out=self.weights is None or not job.n_classes)
             except DivergenceError as error:
                 if self.weights is not None or len(given) - index + len(members) == 1:
@@ -105,9 +113,7 @@ class Blend(Validated):
 
     def _learn_mixer(self, job: Job, members: list[Any], raws: list[np.ndarray], scales: list[Scale]) -> Mixer:
         if self.weights is not None:
-            return Mixer(
-                tuple((np.asarray(self.weights, np.float64) / np.sum(self.weights, dtype=np.float64)).tolist())
-            )
+            return Mixer(self._given_weights(len(members)))
         start = np.array([_FOREST_START if isinstance(one, Forest) and job.past is None else 1.0 for one in members])
         held, over_time = job.checked_rows, job.past is not None
         if not job.n_classes:
@@ -129,7 +135,8 @@ class Blend(Validated):
         if X is None:
             raise TablewoodError(f"The member {type(member).__name__} reads the table itself, and not its features.")
         with quietly():  # the blend's own schema has given the notices
-            return ask_apart(member, X, getattr(self, "classes_", None), self._scale)
+            classes, columns = getattr(self, "classes_", None), tuple(getattr(self, "feature_names_in_", ()))
+            return ask_apart(member, X, classes, self._scale, columns)
 
     def _raw(self, matrix: np.ndarray, X: Any = None) -> np.ndarray:
         raws = [
@@ -161,6 +168,13 @@ class Blend(Validated):
             require(member._task == self._task and set(own) <= set(classes), "a member has another target")
             if shares:
                 require(member._width == self._width and own == classes, "a member does not fit the blend")
+
+
+def _turns_negative(job: Job, steady: Job) -> bool:
+    """Whether taking out the trend gives the target its first negative value."""
+    if steady.past is None:
+        return False
+    return bool(min(steady.rows.values.min(), steady.past.train.values.min()) < 0 <= job.rows.values.min())
 
 
 def _scales(members: Sequence[Model], sharing: Sequence[bool], apart: Scale) -> list[Scale]:

@@ -16,12 +16,13 @@ from sklearn.utils import _safe_indexing
 
 from tablewood.errors import TablewoodError
 from tablewood.models.base import Model
-from tablewood.models.imported.tables import read_plainly
-from tablewood.models.job import Job, Rows
+from tablewood.models.imported.tables import read_plainly, select_columns
+from tablewood.models.job import Job
 from tablewood.models.links import Scale, finish
 from tablewood.models.settings import refuse
 from tablewood.notices import quietly
-from tablewood.table.sources import as_frame
+from tablewood.table.preparation import as_preparation
+from tablewood.table.sources import as_frame, has_no_names
 
 DEFAULT = ("forest", "boosting")
 _HOMES = {"forest": "forests", "boosting": "boosting.estimators", "neural": "neural.estimators"}
@@ -61,32 +62,43 @@ def can_share(member: Any, blend: Any) -> bool:
     )
 
 
+def read_as(blend: Model, member: Any) -> None:
+    """A member of ours that reads the table itself does so as the blend does, where it has no choice of its own."""
+    if isinstance(member, Model):
+        common, own = (as_preparation(one.preparation, one.kinds, one.date_order) for one in (blend, member))
+        member.kinds, member.date_order = {**common.kinds, **own.kinds} or None, own.date_order or common.date_order
+        member.preparation = member.preparation or blend.preparation
+
+
 def fit_apart(member: Any, X: Any, job: Job, scale: Scale, needs_held_out: bool) -> np.ndarray | None:
     """Fit `member` on X. Returns its raw outputs for the held-out rows, from copies that did not learn them."""
-    table = _as_given(member, X)
+    table, weights, groups = _as_given(member, X), job.training.weights, job.training.groups
     positions = np.arange(len(job.target.values))[job.training.used]
 
-    def fit(model: Any, rows: Any, learned: Rows) -> Any:
-        labels = (
-            finish(learned.values[:, None], scale)
-            if not job.n_classes
-            else job.target.classes[learned.values.astype(np.intp)]
-        )
-        weighted = {} if learned.weights is None else {"sample_weight": learned.weights / learned.weights.mean()}
-        return _call(model, "fit", _safe_indexing(table, positions[rows]), labels, **weighted)
+    def fit(model: Any, rows: Any, values: np.ndarray) -> Any:
+        labels = job.target.classes[values.astype(np.intp)] if job.n_classes else finish(values[:, None], scale)
+        options = {} if weights is None else {_weight_option(model): weights[rows] / weights[rows].mean()}
+        if groups is not None and isinstance(model, Model) and np.ptp(groups[rows]):
+            options["groups"] = groups[rows]
+        return _call(model, "fit", _safe_indexing(table, positions[rows]), labels, **options)
 
     held_out = []
     with quietly():
         for index, (train, valid) in enumerate(job.splits if needs_held_out else ()):
-            copy = fit(clone(member), train, job.fold(index).train)
+            copy = fit(clone(member), train, job.fold(index).train.values)
             held_out.append(ask_apart(copy, _safe_indexing(table, positions[valid]), job.target.classes, scale))
-        fit(member, slice(None), job.rows)
+        fit(member, slice(None), job.rows.values)
     return np.concatenate(held_out) if held_out else None
 
 
-def ask_apart(member: Any, X: Any, classes: np.ndarray | None, scale: Scale) -> np.ndarray:
-    """Raw outputs: numbers on the blend's `scale`, or probabilities."""
-    answer = np.asarray(_call(member, "predict" if classes is None else "predict_proba", _as_given(member, X)), float)
+def ask_apart(member: Any, X: Any, classes: np.ndarray | None, scale: Scale, columns: Sequence[str] = ()) -> np.ndarray:
+    """Raw outputs: numbers on the blend's `scale`, or probabilities. `columns` are those of the fit, in order."""
+    table = _as_given(member, X)
+    if len(columns) and not isinstance(member, Model) and not has_no_names(table):
+        table = select_columns(table, columns, ())  # some libraries take columns by position
+    if not len(table):
+        return np.empty((0, 1 if classes is None or len(classes) == 2 else len(classes)))
+    answer = np.asarray(_call(member, "predict" if classes is None else "predict_proba", table), float)
     if not np.isfinite(answer).all():
         raise TablewoodError(f"The member {type(member).__name__} predicts NaN or infinity. Mend it, or leave it out.")
     if classes is None:
@@ -120,7 +132,15 @@ def _as_given(member: Any, X: Any) -> Any:
     """X in a form whose rows can be picked."""
     if isinstance(X, (str, os.PathLike)) and not isinstance(member, Model):
         return read_plainly(X)
-    return X if hasattr(X, "shape") or (isinstance(X, list) and not isinstance(X[0], dict)) else as_frame(X)
+    return X if hasattr(X, "shape") or has_no_names(X) else as_frame(X)
+
+
+def _weight_option(model: Any) -> str:
+    """A pipeline hands it to its last step."""
+    if not hasattr(model, "named_steps"):
+        return "sample_weight"
+    name, last = model.steps[-1]
+    return f"{name}__{_weight_option(last)}"
 
 
 def _call(member: Any, method: str, *arguments: Any, **options: Any) -> Any:
@@ -129,7 +149,11 @@ def _call(member: Any, method: str, *arguments: Any, **options: Any) -> Any:
     except TablewoodError:
         raise
     except (ValueError, TypeError, LookupError) as error:
+        remedy = (
+            "With sample_weight or class_weight, every member must take sample_weight. Choose one that does."
+            if "sample_weight" in str(error)
+            else "Another library's member gets X as it is. Put it in a pipeline after tablewood.TableEncoder()."
+        )
         raise TablewoodError(
-            f"{type(member).__name__}.{method}() fails on this table: {str(error).strip():.400}\n"
-            "Another library's member gets the table as it is. Put it in a pipeline after tablewood.TableEncoder()."
+            f"{type(member).__name__}.{method}() fails on this table: {str(error).strip():.400}\n{remedy}"
         ) from error

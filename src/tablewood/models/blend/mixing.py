@@ -14,6 +14,7 @@ _FLOOR = 0.05  # of a class's share, added to a forest's probability: no vote do
 _PRIOR_ROWS = 100  # the starting weights count as this many rows of numbers,
 _PRIOR_OVER_TIME = 1.0  # and as this many times the rows of a time split, which show only one period
 _PULL, _OFFSET_PULL = 4.0, 100.0  # for classes: 1 / variance of a weight around its start, and of an offset
+_DRIFT_PULL = 0.01
 _NEGLIGIBLE = 0.02
 _MOST_CELLS = 1_000_000
 
@@ -84,7 +85,8 @@ def mix_classes(
 ) -> Mixer:
     """Weights and calibration in one step: those of least log loss.
 
-    A time split gives no offsets, since it would find a drift in the classes' shares that the refit has already seen.
+    Over time, the offsets take up any drift in the classes' shares, which would otherwise bend the strength. They are
+    then dropped, since the refit has seen that drift.
     """
     from scipy.optimize import minimize  # slow to import
 
@@ -93,7 +95,7 @@ def mix_classes(
     truth, count = held.values[some].astype(np.intp), len(start)
     weights = np.ones(len(truth)) if held.weights is None else held.weights[some] / held.weights[some].mean()
     centre = np.append(start, np.zeros(len(shares)))
-    pulls = np.append(np.full(count, _PULL), np.full(len(shares), _OFFSET_PULL))
+    pulls = np.append(np.full(count, _PULL), np.full(len(shares), _DRIFT_PULL if over_time else _OFFSET_PULL))
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(np.einsum("m,mrc->rc", point[:count], evidence) + np.log(shares) + point[count:], axis=1)
@@ -104,9 +106,10 @@ def mix_classes(
         slopes = np.append(np.einsum("mrc,rc->m", evidence, errors), errors.sum(axis=0))
         return value, slopes + pulls * (point - centre)
 
-    bounds = [(0.0, None)] * count + [(0.0, 0.0) if over_time else (None, None)] * len(shares)
+    bounds = [(0.0, None)] * count + [(None, None)] * len(shares)
     best = minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds).x
-    calibration = Calibration(float(best[:count].sum()), tuple(shares.tolist()), tuple(best[count:].tolist()))
+    offsets = np.zeros(len(shares)) if over_time else best[count:]
+    calibration = Calibration(float(best[:count].sum()), tuple(shares.tolist()), tuple(offsets.tolist()))
     return Mixer(_tidy(best[:count], start), calibration)
 
 

@@ -1,10 +1,18 @@
 """Boosting's parameters, checked and turned into LightGBM's. The numbers were chosen on validation rows."""
 
 import math
-from numbers import Real
 from typing import Any, NamedTuple
 
-from tablewood.models.settings import MAX_TREES, features_per_split, is_whole, limit, min_leaf, refuse
+from tablewood.models.settings import (
+    MAX_TREES,
+    features_per_split,
+    is_auto,
+    is_number,
+    is_whole,
+    limit,
+    min_leaf,
+    refuse,
+)
 
 _SMALL = 5_000  # rows
 _MOST_LEAVES = 255
@@ -35,7 +43,7 @@ class Recipe(NamedTuple):
 
 def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes: int, over_time: bool) -> list[Recipe]:
     """One recipe, and on a small table a second whose thresholds are drawn at random. `n_classes` is 0 for numbers."""
-    is_auto = {name: isinstance(value, str) and value == "auto" for name, value in given.items()}
+    auto = {name: is_auto(value) for name, value in given.items()}
     small, many = n_rows < _SMALL, n_classes > 2
     defaults = {
         "learning_rate": 0.15 if many else 0.04 if small else 0.06,
@@ -43,18 +51,18 @@ def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes
         "min_samples_leaf": min(5 if small else 10, 1 + n_rows // 20),
         "l2_regularization": 0.01 if many else 1.0,
     }
-    given = given | {name: value for name, value in defaults.items() if is_auto[name]}
+    given = given | {name: value for name, value in defaults.items() if auto[name]}
     rate, penalty = given["learning_rate"], given["l2_regularization"]
-    if not (isinstance(rate, Real) and 1e-4 <= float(rate) <= 1):
+    if not is_number(rate, 1e-4, 1):
         refuse("learning_rate", rate, '"auto", or a number from 0.0001 to 1')
-    if not (isinstance(penalty, Real) and 0 <= float(penalty) < math.inf):
+    if not is_number(penalty, 0, 1e100):
         refuse("l2_regularization", penalty, '"auto", or a number from 0')
     if not is_whole(given["max_leaf_nodes"], 2, _LIGHTGBM_LEAVES):
         refuse("max_leaf_nodes", given["max_leaf_nodes"], f'"auto", or a whole number from 2 to {_LIGHTGBM_LEAVES:,}')
-    if not (is_auto["n_estimators"] or is_whole(given["n_estimators"], 1, MAX_TREES)):
+    if not (auto["n_estimators"] or is_whole(given["n_estimators"], 1, MAX_TREES)):
         refuse("n_estimators", given["n_estimators"], f'"auto", or a whole number from 1 to {MAX_TREES:,}')
 
-    parameters = {
+    parameters: dict[str, Any] = {
         "objective": "multiclass" if many else "binary" if n_classes else "l2",
         "num_class": n_classes if many else 1,
         "learning_rate": float(rate),
@@ -67,17 +75,17 @@ def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes
         "min_data_in_bin": 1,
     }
     shares: tuple[float, ...]
-    if not is_auto["max_features"]:
+    if not auto["max_features"]:
         shares = (features_per_split(given["max_features"], n_features) / n_features,)
     elif over_time:  # a tree that lacks the real cause leans on the date, so draw features for each split
         shares = (min(1.0, (_WIDE / 2 / n_features) ** 0.5),)
         parameters["feature_fraction_bynode"] = _share(0.5, min(n_features, _WIDE))
     else:
         shares = tuple(_share(share, n_features) for share in _SHARES)
-    stops_early = is_auto["n_estimators"]
+    stops_early = auto["n_estimators"]
     rounds = min(math.ceil(_MOST_PROGRESS / float(rate)), MAX_TREES) if stops_early else int(given["n_estimators"])
-    first = Recipe(parameters, rounds, stops_early, is_auto["max_leaf_nodes"], shares)
-    if not (stops_early and is_auto["learning_rate"]) or n_rows * parameters["num_class"] > _MOST_FOR_TWO:
+    first = Recipe(parameters, rounds, stops_early, auto["max_leaf_nodes"], shares)
+    if not (stops_early and auto["learning_rate"]) or n_rows * parameters["num_class"] > _MOST_FOR_TWO:
         return [first]
     # Random thresholds give smoother curves, and need longer steps.
     return [first, first._replace(parameters=parameters | {"extra_trees": True, "learning_rate": 1.8 * float(rate)})]

@@ -10,8 +10,11 @@ import numpy as np
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.threads import run_all
 from tablewood.models.boosting.recipe import Recipe
+from tablewood.models.class_loss import class_loss
 from tablewood.models.imported.light_gbm import plain_trees
 from tablewood.models.job import Rows
+from tablewood.models.links import finish
+from tablewood.table.forks import openmp_threads
 from tablewood.table.splits import Split
 
 _MOST_STRIDE = 10  # rounds between two looks at the held-out rows
@@ -19,7 +22,7 @@ _STRIDE_CELLS = 100_000_000  # fewer rounds on a large table, so that Ctrl-C is 
 _LEAST_GAIN = 1e-4  # of the loss
 _FIXED = {"verbose": -1, "deterministic": True, "force_col_wise": True, "feature_pre_filter": False}
 
-Check = Split | Rows | None  # a booster leaves out part of the rows, or is judged on other rows, or on none
+Check = Split | Rows | None  # a booster leaves out part of the rows, or is judged on later rows, or on none
 
 
 class Team:
@@ -32,12 +35,13 @@ class Team:
 
         self._recipe, self._threads, self._width = recipe, threads, rows.matrix.shape[1]
         self._is_numbers, self._is_checked = not n_classes, checks[0] is not None
+        self._later_classes = checks[0] if n_classes and isinstance(checks[0], Rows) else None
         cells = rows.matrix.size * recipe.parameters["num_class"]
         self._stride = min(max(_STRIDE_CELLS // cells, 1), _MOST_STRIDE)
         # LightGBM holds targets as float32, which would round away the differences between large numbers.
         self._centre = 0.0 if n_classes else float(rows.values.mean())
         self._spread = 1.0 if n_classes else float(rows.values.std()) or 1.0
-        shared = _FIXED | recipe.parameters | {"num_threads": threads}
+        shared = _FIXED | recipe.parameters | {"num_threads": openmp_threads(threads)}
 
         def dataset(rows: Rows, reference: Any = None) -> Any:
             weights = None if rows.weights is None else rows.weights / rows.weights.mean()
@@ -45,13 +49,16 @@ class Team:
             return lightgbm.Dataset(rows.matrix, labels, reference, weights, params=shared).construct()
 
         whole, self._boosters = dataset(rows), []
+        self._can_split = any(whole.feature_num_bin(feature) for feature in range(self._width))
+        if not self._can_split:  # LightGBM then refuses new parameters, so it could not be silenced in other threads
+            self._threads = 1
         for index, check in enumerate(checks):
             if isinstance(check, Split):
                 train, valid = (whole.subset(part.tolist()).construct() for part in check)
             else:
                 train, valid = whole, None if check is None else dataset(check, whole)
             own = {
-                "num_threads": max(1, threads // len(checks)),
+                "num_threads": max(1, shared["num_threads"] // len(checks)),
                 "seed": (seed + index) % 2**31,
                 "feature_fraction": recipe.shares[index % len(recipe.shares)],
             }
@@ -87,8 +94,16 @@ class Team:
         return run_all(convert, self._boosters, self._threads)
 
     def _advance(self, done: int, rounds: int, booster: Any) -> float:
-        # LightGBM keeps its verbosity per thread, and this may be a new one.
-        booster.reset_parameter({"verbose": -1, "num_leaves": self._recipe.leaves_at(done)})
+        if self._can_split:  # LightGBM keeps its verbosity per thread, and this may be a new one
+            booster.reset_parameter({"verbose": -1, "num_leaves": self._recipe.leaves_at(done)})
         for _ in range(rounds):
             booster.update()
-        return booster.eval_valid()[0][2] if self._is_checked else np.nan
+        if not self._is_checked:
+            return np.nan
+        return booster.eval_valid(self._later_classes and partial(_loss_over_time, self._later_classes))[-1][2]
+
+
+def _loss_over_time(later: Rows, chances: np.ndarray, _: Any) -> tuple[str, float, bool]:
+    """In the form that LightGBM asks of a metric."""
+    chances = finish(chances.reshape(len(later.values), -1), "probability")
+    return "loss", class_loss(chances, later.values, later.weights, over_time=True), False

@@ -10,6 +10,7 @@ from tablewood.engine.joining import join
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.models.boosting.recipe import Recipe
 from tablewood.models.boosting.team import Team
+from tablewood.models.class_loss import class_loss
 from tablewood.models.job import Job
 from tablewood.models.links import finish
 
@@ -77,5 +78,4 @@ def _loss(job: Job, raw: np.ndarray) -> float:
     truth = job.checked_rows
     if not job.n_classes:
         return float(np.average((raw[:, 0] - truth.values) ** 2, weights=truth.weights))
-    chances = finish(raw, "log-odds")[np.arange(len(raw)), truth.values.astype(np.intp)]
-    return float(np.average(-np.log(chances.clip(1e-15)), weights=truth.weights))
+    return class_loss(finish(raw, "log-odds"), truth.values, truth.weights, over_time=job.past is not None)

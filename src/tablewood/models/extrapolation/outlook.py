@@ -86,9 +86,10 @@ def _carrying(then: Trend, now: Trend, share: float) -> Outlook:
 
 
 def _is_proven(gains: np.ndarray, loss: float) -> bool:
-    if len(gains) < _PERIODS:
+    if len(gains) < _PERIODS or not loss:
         return False
-    return bool(gains.mean() > max(_STANDARD_ERRORS * gains.std(ddof=1) / len(gains) ** 0.5, _LEAST_GAIN * loss))
+    shares = gains / loss
+    return bool(shares.mean() > max(_STANDARD_ERRORS * shares.std(ddof=1) / len(shares) ** 0.5, _LEAST_GAIN))
 
 
 def _sample(rows: Rows, times: np.ndarray) -> tuple[Rows, np.ndarray]:

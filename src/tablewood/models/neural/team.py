@@ -21,6 +21,7 @@ from tablewood.models.neural.inputs import UNKNOWN, Inputs
 from tablewood.models.neural.learner import Learner, Weights
 from tablewood.models.neural.nets import EMBEDDING, Nets, Output
 from tablewood.models.neural.recipe import Recipe
+from tablewood.table.forks import openmp_threads
 
 _MOST_WEIGHTS = 50_000_000  # training holds about a dozen copies
 _BLOCK_CELLS = 500_000
@@ -51,7 +52,7 @@ def find_device(name: str) -> torch.device:
 def training_mode(threads: int) -> Iterator[None]:
     """Whatever the caller has set in PyTorch is as it was afterwards."""
     before = torch.get_num_threads()
-    torch.set_num_threads(threads)
+    torch.set_num_threads(openmp_threads(threads))
     try:
         with torch.inference_mode(False), torch.enable_grad():
             yield

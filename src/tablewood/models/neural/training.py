@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tablewood.errors import DivergenceError
+from tablewood.models.class_loss import class_loss
 from tablewood.models.job import Fold, Job, Rows
+from tablewood.models.links import finish
 from tablewood.models.neural.choosing import choose_inputs
 from tablewood.models.neural.cycle import Cycle, is_as_good
 from tablewood.models.neural.nets import Nets, Output
@@ -92,11 +94,14 @@ class _Run:
         def look() -> tuple[float, float, np.ndarray]:
             loss, outputs = self.judge(self.team.average, held)
             self._require(math.isfinite(loss))
-            if not over_time or self.team.n_classes:
+            if not over_time:
                 return loss, loss, outputs
             # A shift in the later rows' level says nothing of overfitting, and the last fit will have seen it.
-            errors = outputs[:, 0].astype(np.float64) - held[0].targets.cpu().numpy()
-            weights = held[0].weights.cpu().numpy()
+            raw = outputs.astype(np.float64)
+            truth, weights = held[0].targets.cpu().numpy(), held[0].weights.cpu().numpy()
+            if self.team.n_classes:
+                return loss, class_loss(finish(raw, "log-odds"), truth, weights, over_time), outputs
+            errors = raw[:, 0] - truth
             return loss, np.average((errors - np.average(errors, weights=weights)) ** 2, weights=weights), outputs
 
         losses: list[tuple[float, float]] = []
