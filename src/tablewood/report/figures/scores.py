@@ -54,6 +54,9 @@ def models_figure(
         f"By {direction(metric)} on held-out rows, the {chosen} scores {figure(scores[chosen])}{within}. "
         f"Beside it: {listed(others)}."
     )
+    sign = 1 if METRICS[metric].higher_is_better else -1
+    if any(sign * score > sign * scores[chosen] for model, score in scores.items() if model != "baseline"):
+        caption += f" The {chosen} was chosen beforehand: to pick the best of these would flatter the score."
     if np.isnan(scores[chosen]):
         caption = f"The metric {metric} is undefined on the held-out rows, which all have the same target."
     keys = [Key(f"{level:.0%} interval", "whisker")] if interval else []

@@ -23,15 +23,15 @@ def explain_model(study: Study, units: Units) -> Explanations | None:
     unquoted, in_logs = identifying_columns(study), questions.subject.scale == "log1p"
     with quietly():  # a level that only held-out rows have is no news: the final model knows it
         importance = questions.importance()
+        explained, final = set(importance.columns), set(study.kept_columns)
         # Few rows leave few columns clear of chance, so one standard error is enough to earn a curve.
         ranked = zip(importance.columns, importance.values > importance.errors, strict=True)
-        main = [column for column, matters in ranked if matters] or list(importance.columns[:1])
+        main = [column for column, matters in ranked if matters and column in final] or list(importance.columns[:1])
         drawn, derived = [column for column in main if column not in unquoted], list(questions.formulas())[:1]
         most = _CURVES if clear_columns(importance) else _CURVES_IF_UNCLEAR
         curves = [questions.dependence(column) for column in [*drawn[: most - len(derived)], *derived]]
         interaction = _interaction(study, questions, drawn, units, in_logs)
         examples = explained_rows(study, questions)
-    explained, final = set(importance.columns), set(study.kept_columns)
     return Explanations(
         main_columns=clear_columns(importance),
         drivers=drivers_figure(importance),
@@ -49,10 +49,11 @@ def explain_model(study: Study, units: Units) -> Explanations | None:
 
 def identifying_columns(study: Study) -> set[str]:
     """Text in which most rows have a value of their own, such as names. A chart of it would only give people away."""
+    rows = dict(study.sampled).get("columns", study.rows)  # among which the values were counted
     return {
         one.name
         for one in study.column_roles
-        if one.kind in _TEXT_KINDS and 2 * (one.distinct or 0) > study.rows * (1 - (one.missing or 0))
+        if one.kind in _TEXT_KINDS and 2 * (one.distinct or 0) > rows * (1 - (one.missing or 0))
     }
 
 
