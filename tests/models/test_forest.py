@@ -239,7 +239,7 @@ def test_rows_without_a_target_are_left_out_and_counted():
         ({}, (X[:0], Y[:0]), "empty"),
         ({}, (X, np.ones(3000)), "constant"),
         ({}, (X, Y[:10]), "3,000 rows, but 'y' has 10"),
-        ({}, (X, "price"), "tablewood.fit"),
+        ({}, (X, "price"), "names no column"),
         ({}, (X, np.r_[np.inf, Y[1:]]), "infinite"),
         ({"log_target": True}, (X, Y - 10), "negative"),
         ({}, (X, Y, np.r_[-1, np.ones(2999)]), "negative in 1 rows"),

@@ -76,7 +76,7 @@ def test_trees_cannot_be_added_with_other_groups_under_one_score():
 
 @pytest.mark.parametrize(
     ("groups", "message"),
-    [(GROUPS[1:], "one value for each"), ("shop", "one value for each"), (0 * GROUPS, "one group")],
+    [(GROUPS[1:], "one value for each"), ("shop", "names no column"), (0 * GROUPS, "one group")],
 )
 def test_unusable_groups_are_refused(groups, message):
     with pytest.raises(tw.TablewoodError, match=message):

@@ -9,6 +9,8 @@ from tablewood.errors import TablewoodError
 from tablewood.explain import intervals
 from tablewood.explain.evaluation_result import OUT_OF_BAG, TRAINING, VALIDATION
 from tablewood.explain.evaluation_result import Evaluation as Evaluation
+from tablewood.explain.large.scoring import Scoring, score_parts
+from tablewood.explain.large.tables import open_for, was_fitted_on
 from tablewood.explain.scored import (
     Scored,
     choose_metric,
@@ -20,6 +22,8 @@ from tablewood.explain.scored import (
 )
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.models.metrics import METRICS, Metric
+from tablewood.table.notices import warn_of_unseen
+from tablewood.table.parts.parts import Parts
 
 
 def evaluate(
@@ -46,6 +50,8 @@ def evaluate(
     """
     if isinstance(level, bool) or not isinstance(level, Real) or not 0 < level < 1:
         raise TablewoodError(f"level={level!r:.60} is not allowed. It takes a share between 0 and 1, such as 0.95.")
+    if (large := open_for(model, X, y, sample_weight, sheet)) is not None:
+        return _evaluate_parts(as_subject(model), *large, metric, train, float(level))
     X, y, target = take_target(model, X, y, sheet)
     subject = as_subject(model, X)
     chosen = choose_metric(subject, metric)
@@ -54,12 +60,43 @@ def evaluate(
     sets = _sets(subject, X, y, sample_weight, given)
     if train is not None and VALIDATION in sets:
         sets = _training_sets(subject, train, target) | sets
+    frame = _table_of_scores(subject, chosen, sets, target, float(level))
+    without = len(y) - len(given.truth)
+    return Evaluation(target, subject.classes, has_probabilities(subject), sets, frame, float(level), without)
+
+
+def _evaluate_parts(
+    subject: Subject, parts: Parts, names: dict[str, str], metric: str | None, train: Any, level: float
+) -> Evaluation:
+    if "y" not in names:
+        raise TablewoodError("This model does not record the name of its target. Name it with y= or --target.")
+    if train is not None:
+        raise TablewoodError("train= needs both tables in memory, and X is not. Evaluate each of them alone.")
+    target = subject.target_name or "target" if names["y"].startswith("\0") else names["y"]
+    found = score_parts(subject.model, parts, names, chosen := choose_metric(subject, metric))
+    if not found.rows:
+        raise TablewoodError(f"No row to be scored has a value in {target!r}. Give a table with labels.")
+    warn_of_unseen(found.unseen)
+    sets = {TRAINING if was_fitted_on(subject.model, found.targets) else VALIDATION: found.sample}
+    whole = found if found.rows > len(found.keys) else None
+    frame, without = _table_of_scores(subject, chosen, sets, target, level, whole), found.given - found.rows
+    counts = None if whole is None else (whole.rows, whole.confusion)
+    return Evaluation(target, subject.classes, has_probabilities(subject), sets, frame, level, without, counts)
+
+
+def _table_of_scores(
+    subject: Subject, chosen: Metric, sets: dict[str, Scored], target: str, level: float, whole: Scoring | None = None
+) -> pl.DataFrame:
+    """With `whole`, the one set is a sample of its rows."""
     headline = list(sets)[-1]
-    rows, learned_from = sets[headline], sets.get(TRAINING, given)
+    rows, learned_from = sets[headline], sets.get(TRAINING, sets[headline])
 
     records = []
     for one in _usual_metrics(subject, chosen, sets):
-        value, low, high = intervals.estimate(one, rows, float(level))
+        value, low, high = intervals.estimate(one, rows, level)
+        if whole is not None and (exact := whole.whole(one.name)) is not None:
+            narrowing = (len(rows.truth) / whole.rows) ** 0.5
+            value, low, high = exact, exact + (low - value) * narrowing, exact + (high - value) * narrowing
         others = {name: intervals.score(one, scored) for name, scored in sets.items() if name != headline}
         scores = {"baseline": intervals.baseline(one, learned_from, rows), **others, headline: value}
         records.append({"metric": one.name, **scores, "low": low, "high": high})
@@ -69,8 +106,7 @@ def evaluate(
             f"The metric {chosen.name} is undefined here, since every row has the same {target}. "
             "Add rows, or choose another metric."
         )
-    without = len(y) - len(given.truth)
-    return Evaluation(target, subject.classes, has_probabilities(subject), sets, frame, float(level), without)
+    return frame
 
 
 def _sets(subject: Subject, X: Any, y: Any, weights: Any, given: Scored) -> dict[str, Scored]:

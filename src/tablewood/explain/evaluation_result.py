@@ -28,6 +28,7 @@ class Evaluation(Result):
     frame: pl.DataFrame
     level: float
     rows_without_target: int  # or without weight
+    whole: tuple[int, Any] | None = None  # the rows and their confusion, where the set holds only a sample of them
 
     @property
     def scored_on(self) -> str:
@@ -53,7 +54,7 @@ class Evaluation(Result):
 
     @property
     def rows(self) -> int:
-        return len(self._scored.truth)
+        return len(self._scored.truth) if self.whole is None else self.whole[0]
 
     @property
     def residuals(self) -> np.ndarray:
@@ -65,6 +66,8 @@ class Evaluation(Result):
     def confusion(self) -> np.ndarray:
         """Counts of rows, of shape (actual, predicted), in the order of `classes`."""
         self._require("confusion")
+        if self.whole is not None:
+            return self.whole[1]
         rows, size = self._scored, self._scored.predicted.shape[1]
         return np.bincount(rows.truth * size + rows.labels, minlength=size * size).reshape(size, size)
 
@@ -104,6 +107,11 @@ class Evaluation(Result):
         }.get(self.scored_on, [])
         if self.scored_on == OUT_OF_BAG and (never := len(self.sets[TRAINING].truth) - self.rows):
             notes.append(f"Left out: {count(never, 'row')} with no such tree.")
+        if self.whole is not None:
+            others = "The baseline" + ", auc" * (self.classes is not None)
+            notes.append(
+                f"{others}, the intervals' widths and the plots rest on a sample of {len(self._scored.truth):,}."
+            )
         if weighted := self._scored.weights is not None:
             notes.append("Scores are weighted; the plots count each row once.")
         if self.rows_without_target:

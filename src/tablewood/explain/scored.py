@@ -130,10 +130,15 @@ def _decisions(subject: Subject, X: Any) -> np.ndarray | None:
     return matches.argmax(axis=1) if matches.sum() == len(matches) else None
 
 
+def is_known_by_fingerprint(model: Any) -> bool:
+    """A forest has a record of the rows that it learned, unless those were a sample of the table."""
+    return hasattr(model, "fingerprint_") and (getattr(model, "record_", None) is None or model.sampling_ is not None)
+
+
 def is_training_table(subject: Subject, X: Any, y: Any) -> bool:
     """Whether one of our models was fitted on these rows. Where it weighed them, only the targets can tell."""
     model = subject.model
-    if isinstance(model, Model) and hasattr(model, "fingerprint_") and getattr(model, "record_", None) is None:
+    if isinstance(model, Model) and is_known_by_fingerprint(model):
         if (target := target_as_learned(model, y)) is None or target.digest() != model.fingerprint_.target:
             return False
         with quietly():

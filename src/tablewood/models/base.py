@@ -1,7 +1,9 @@
 """What every estimator shares: reading rows, turning raw outputs into predictions, and saving."""
 
 import os
-from typing import Any, NoReturn
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from sklearn import exceptions
@@ -11,16 +13,36 @@ from tablewood.errors import TablewoodError
 from tablewood.models.extrapolation.out_of_range import OutOfRange
 from tablewood.models.extrapolation.ranges import Ranges, learn_ranges, outside_in_array, outside_in_table
 from tablewood.models.fingerprint import take_fingerprint
-from tablewood.models.inputs import FLOATS, matrix_by_position, read_groups, read_weights, training_rows
+from tablewood.models.inputs import FLOATS, matrix_by_position, read_groups, read_weights, take_columns, training_rows
 from tablewood.models.job import Job, Learned
+from tablewood.models.large.sampling import Sampling
 from tablewood.models.links import Scale, finish
 from tablewood.models.metrics import Task
 from tablewood.models.saving import Stored, save_model
 from tablewood.models.settings import thread_count
 from tablewood.models.training import Target, Training, choose_rows
+from tablewood.table.parts.memory import Memory
+from tablewood.table.parts.opening import is_unread, with_columns
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.schema import Schema
+from tablewood.table.stored import from_json, to_json
 from tablewood.table.typed import TypedTable
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def of_any_size(method: Method) -> Method:
+    """For a method that gives a row of values for each row of X. It is lazy for a Dask DataFrame."""
+
+    @wraps(method)
+    def ask(self: Any, X: Any, *arguments: Any, **options: Any) -> Any:
+        if type(X) is np.ndarray or not is_unread(X):
+            return method(self, X, *arguments, **options)
+        from tablewood.models.large.predicting import ask_unread
+
+        return ask_unread(self, method, X, *arguments, **options)
+
+    return ask  # type: ignore[return-value]
 
 
 class NotFittedError(TablewoodError, exceptions.NotFittedError):
@@ -36,6 +58,7 @@ class Model(BaseEstimator):
     kinds: Any
     date_order: DateOrder
     preparation: Preparation | None
+    memory: Memory = None  # a parameter of forests alone
 
     schema_: Schema | None  # None for a model of an array of numbers
     n_features_in_: int
@@ -43,6 +66,7 @@ class Model(BaseEstimator):
     metric_: str
     is_member_: bool  # of a blend, whose matrix it shares
     ranges_: Ranges | None  # None for such a member, and from a file of format 1
+    sampling_: Sampling | None = None  # for a table that was past the memory budget, or on a cluster
 
     # The kind of target supplies these.
 
@@ -117,10 +141,13 @@ class Model(BaseEstimator):
     def _store_limits(self) -> Stored:
         """What the model knows of its own reach, whatever its way to learn."""
         ends = {} if self.ranges_ is None else self.ranges_._asdict()
-        return Stored({"is_member": self.is_member_}, {f"ranges/{name}": end for name, end in ends.items()})
+        document = {"is_member": self.is_member_, "sampling": to_json(self.sampling_)}
+        return Stored(document, {f"ranges/{name}": end for name, end in ends.items()})
 
     def _restore_limits(self, stored: Stored) -> None:
         self.is_member_, self.ranges_ = bool(stored.document.get("is_member")), None
+        if (sampling := stored.document.get("sampling")) is not None:
+            self.sampling_ = from_json(Sampling, sampling)
         if ends := stored.folder("ranges"):
             self.ranges_ = Ranges(**ends)
             self.ranges_.check(self._width)
@@ -136,6 +163,22 @@ class Model(BaseEstimator):
 
     def _own_parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._own_class()._get_param_names()}
+
+    def _in_memory(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Any, Any, Any, Any] | None:
+        """The arguments of `fit`, with values for the names of columns. A table that is too large is fitted here."""
+        if self.memory is not None or is_unread(X):
+            parts, names = with_columns(X, self.memory, {"y": y, "sample_weight": sample_weight, "groups": groups})
+            if parts is not None and y is not None:
+                self._fit_large(parts, names, y)
+                return None
+        if not any(isinstance(one, str) or is_unread(one) for one in (y, sample_weight, groups)):
+            return X, y, sample_weight, groups
+        return take_columns(X, as_preparation(self.preparation, self.kinds, self.date_order), y, sample_weight, groups)
+
+    def _fit_large(self, parts: Any, names: dict[str, str], y: Any) -> None:
+        from tablewood.models.large.entry import fit_on_a_sample
+
+        fit_on_a_sample(self, parts, names, y)
 
     def _read_rows(self, X: Any) -> np.ndarray | TypedTable:
         return training_rows(X, as_preparation(self.preparation, self.kinds, self.date_order))

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from tablewood.errors import TablewoodError
-from tablewood.models.base import Model
+from tablewood.models.base import Model, of_any_size
 from tablewood.models.inputs import read_weights
 from tablewood.models.links import Scale
 from tablewood.models.training import Target
@@ -21,22 +21,25 @@ class Classifier(ClassifierMixin, Model):
     _balancing: tuple[str, ...] = ("balanced",)
     class_weight: Any
 
+    @of_any_size
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest label of each row, as it was given."""
         probabilities = self._predict(X)
         return self.classes_[probabilities.argmax(axis=1)]
 
+    @of_any_size
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
         return self._predict(X)
 
+    @of_any_size
     def predict_log_proba(self, X: Any) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.log(self._predict(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the rows that have a label, however it is spelled."""
-        probabilities = self._predict(X)
+        probabilities = np.asarray(self.predict_proba(X))
         codes, known, weights = self._scored_rows(y, len(probabilities), sample_weight)
         return float(np.average(probabilities[known].argmax(axis=1) == codes, weights=weights))
 

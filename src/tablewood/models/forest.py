@@ -54,8 +54,12 @@ class Forest(Voters):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the trees. X is an array, a raw table or a file's path. Rows without a target are left out.
 
-        Rows with the same value in `groups` are drawn together, so they are out of bag together.
+        Rows with the same value in `groups` are drawn together, so they are out of bag together. y, `sample_weight`
+        and `groups` may each name a column of X. X may also be a folder, a glob, a LazyFrame or a Dask DataFrame.
         """
+        if (given := self._in_memory(X, y, sample_weight, groups)) is None:
+            return self
+        X, y, sample_weight, groups = given
         name = target_name(y, type(self).__name__)
         target, training = self._choose_training(self._read_rows(X), y, sample_weight, groups, name or "y")
         adding = bool(self.warm_start) and self.__sklearn_is_fitted__()
@@ -91,6 +95,11 @@ class Forest(Voters):
         if self.oob_score:
             self._keep_out_of_bag(target, self._finish(held_out), ~np.isnan(held_out[:, 0]))
         return self
+
+    def _fit_large(self, parts: Any, names: dict[str, str], y: Any) -> None:
+        from tablewood.models.large.entry import fit_on_a_sample, fit_on_samples
+
+        (fit_on_samples if "bootstrap" in self._own_parameters() else fit_on_a_sample)(self, parts, names, y)
 
     def _learns_from_jobs(self) -> bool:
         return bool(self._settings()["bootstrap"] and not self.oob_score)

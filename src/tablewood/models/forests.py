@@ -15,6 +15,7 @@ from tablewood.models.regressor import Regressor
 from tablewood.models.settings import thread_count
 from tablewood.models.training import Target, Training
 from tablewood.table.parsing.words import show
+from tablewood.table.parts.memory import Memory
 from tablewood.table.preparation import DateOrder, Preparation
 
 
@@ -28,6 +29,7 @@ class ForestRegressor(Regressor, Forest):
         exact: search every threshold of every row, in place of a sample of them.
         log_target: learn log(1 + y), which minimises rmsle. Predictions are still in the target's units.
         kinds, date_order, preparation: how to read a table; see `read_table` and `Preparation`.
+        memory: the budget for a table that is not in memory yet, such as "4GB"; by default, half of the total.
     """
 
     def __init__(
@@ -49,6 +51,7 @@ class ForestRegressor(Regressor, Forest):
         kinds: dict[str, str] | None = None,
         date_order: DateOrder = None,
         preparation: Preparation | None = None,
+        memory: Memory = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -102,6 +105,7 @@ class ForestClassifier(Classifier, Forest):
         kinds: dict[str, str] | None = None,
         date_order: DateOrder = None,
         preparation: Preparation | None = None,
+        memory: Memory = None,
     ) -> None:
         self._keep_parameters(locals())
 

@@ -8,14 +8,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.exceptions import DataConversionWarning
 
 from tablewood.errors import TablewoodError
 from tablewood.notices import notify
 from tablewood.table.limits import check_width
+from tablewood.table.parts.chance import value_keys
 from tablewood.table.preparation import Preparation
-from tablewood.table.sources import has_no_names
+from tablewood.table.sources import has_no_names, is_dask
 from tablewood.table.splits import group_codes
+from tablewood.table.target import read_numbers
 from tablewood.table.typed import TypedTable, type_table
 
 FLOATS = np.dtype(np.float32), np.dtype(np.float64)
@@ -45,10 +48,10 @@ def numeric_matrix(X: Any) -> np.ndarray | None:
     return np.where(X.mask, np.nan, array) if np.ma.is_masked(X) else array
 
 
-def training_rows(X: Any, preparation: Preparation) -> np.ndarray | TypedTable:
+def training_rows(X: Any, preparation: Preparation, target: str | None = None) -> np.ndarray | TypedTable:
     matrix = numeric_matrix(X) if preparation == Preparation() else None
     if matrix is None:
-        rows: np.ndarray | TypedTable = type_table(X, preparation)
+        rows: np.ndarray | TypedTable = type_table(X, preparation, target=target)
         if rows is not X and rows.notices:  # type: ignore[union-attr]
             notify(" ".join(rows.notices))  # type: ignore[union-attr]
     else:
@@ -59,6 +62,30 @@ def training_rows(X: Any, preparation: Preparation) -> np.ndarray | TypedTable:
     if not len(rows):
         raise TablewoodError("The table is empty: it has no rows to learn from.")
     return rows
+
+
+def take_columns(X: Any, preparation: Preparation, y: Any, weights: Any, groups: Any) -> tuple[Any, Any, Any, Any]:
+    """Where y, the weights or the groups are given by the name of a column, X without it, and its values."""
+    given = list(map(_collected, (y, weights, groups)))
+    if not (names := [one for one in given if isinstance(one, str)]):
+        return X, *given  # type: ignore[return-value]
+    if has_no_names(X):
+        raise TablewoodError(f"X has no names, so {names[0]!r:.40} names no column. Give the values, one per row.")
+    table = training_rows(X, preparation, y if isinstance(y, str) else None)
+    assert isinstance(table, TypedTable)
+    y, weights, groups = given
+    return (
+        table.drop(*names),
+        table.target(y) if isinstance(y, str) else y,
+        read_numbers(table.target(weights), weights) if isinstance(weights, str) else weights,
+        value_keys(table.column(groups)) if isinstance(groups, str) else groups,
+    )
+
+
+def _collected(values: Any) -> Any:
+    if isinstance(values, pl.LazyFrame):
+        return frame.to_series() if (frame := values.collect()).width == 1 else frame
+    return values.compute() if is_dask(values) else values
 
 
 def matrix_by_position(X: Any, width: int, model: str) -> np.ndarray:
@@ -88,12 +115,14 @@ def target_name(y: Any, model: str) -> str | None:
     """The name that y came with, once it is known to be a column at all."""
     if y is None:
         raise TablewoodError(f"{model} requires y to be passed, but the target y is None.")
+    if isinstance(y, pl.LazyFrame):
+        return y.collect_schema().names()[0]
     if isinstance(y, (str, Mapping)):
         raise TablewoodError(
             f"y should be the target's values, one per row, not {y!r:.40}. "
             "To name a column of the table, use tablewood.fit(table, target=...)."
         )
-    if getattr(y, "shape", ())[1:] == (1,):
+    if not is_dask(y) and getattr(y, "shape", ())[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected. It is read as one value per row."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
     name = getattr(y, "name", None)

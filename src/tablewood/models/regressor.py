@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from tablewood.errors import TablewoodError
-from tablewood.models.base import Model
+from tablewood.models.base import Model, of_any_size
 from tablewood.models.intervals.band import Band
 from tablewood.models.intervals.held_out import HeldOut, held_out_of
 from tablewood.models.intervals.pending import PendingBand, plan_band
@@ -28,10 +28,12 @@ class Regressor(RegressorMixin, Model):
 
     band_: PendingBand | None  # None without `ranges_`, or where a warm start changed the rows
 
+    @of_any_size
     def predict(self, X: Any) -> np.ndarray:
         """One number per row, in the target's own units."""
         return self._predict(X)
 
+    @of_any_size
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """Each row's lower and upper bound, of shape (rows, 2). They hold about `level` of the true values.
 
@@ -55,7 +57,7 @@ class Regressor(RegressorMixin, Model):
         """R² on the rows that have a target."""
         from sklearn.metrics import r2_score  # slow to import
 
-        predictions = self._predict(X)
+        predictions = np.asarray(self.predict(X))
         truth, known, weights = self._scored_rows(y, len(predictions), sample_weight)
         return float(r2_score(truth, predictions[known], sample_weight=weights))
 

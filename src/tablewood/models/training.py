@@ -68,21 +68,25 @@ class Training(NamedTuple):
             )
             if not cross_fit:
                 _blank_memorised(schema, matrix)
-        if matrix.shape[1] == 0:
-            raise TablewoodError(
-                "No column can tell the rows apart: each is empty, constant, or text that is different in every row. "
-                "Add a column to learn from."
-            )
-        if matrix.shape[1] > MAX_FEATURES:
-            raise TablewoodError(
-                f"The table gives {matrix.shape[1]:,} features, and the limit is {MAX_FEATURES:,}. Drop some columns."
-            )
+        check_feature_count(matrix.shape[1])
         return schema, matrix
 
     def record(self, target: Target, matrix: np.ndarray, draws: int, weighted: bool) -> Record:
         preparation = self.rows.preparation if isinstance(self.rows, TypedTable) else Preparation()
         sample = matrix[:: len(matrix) // 256 + 1]
         return Record(target.digest(), digest(sample, self.weights, self.groups), weighted, draws, preparation)
+
+
+def check_feature_count(count: int) -> None:
+    if count == 0:
+        raise TablewoodError(
+            "No column can tell the rows apart: each is empty, constant, or text that is different in every row. "
+            "Add a column to learn from."
+        )
+    if count > MAX_FEATURES:
+        raise TablewoodError(
+            f"The table gives {count:,} features, and the limit is {MAX_FEATURES:,}. Drop some columns."
+        )
 
 
 def _blank_memorised(schema: Schema, matrix: np.ndarray) -> None:

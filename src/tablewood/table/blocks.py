@@ -8,15 +8,27 @@ import polars as pl
 
 from tablewood.table.forks import require_polars
 from tablewood.table.limits import check_width
+from tablewood.table.parts.memory import read_budget
+from tablewood.table.parts.parts import Parts, Query
 from tablewood.table.sources import as_frame
 
 BLOCK_ROWS = 100_000
 
 
+class _Unmeasured:
+    """Pieces of a table whose length is not known."""
+
+    def __init__(self, frames: Iterable[pl.DataFrame]) -> None:
+        self._frames = frames
+
+    def __iter__(self) -> Iterator[tuple[pl.DataFrame, float]]:
+        return ((frame, 0.0) for frame in self._frames)
+
+
 class Blocks:
     """Frames of at most `rows` rows that, end to end, are what `as_frame` gives. Each loop starts from the top.
 
-    There is always a block, and all have the same columns and types. A fault in a file is raised when it is reached.
+    There is always a block. All have the same columns, and in one file the same types. A fault is raised when met.
     Workbooks, and JSON that is not in lines, can only be read whole.
     """
 
@@ -26,9 +38,14 @@ class Blocks:
         self._pieces: Iterable[tuple[pl.DataFrame, float]]
         if isinstance(source, (str, os.PathLike)):
             from tablewood.table.files.opening import FilePieces
+            from tablewood.table.parts.folders import FolderPieces, names_many
 
             require_polars()
-            self._pieces = FilePieces(source, sheet)
+            self._pieces = (FolderPieces if names_many(source) else FilePieces)(source, sheet)
+        elif isinstance(source, Parts) or (isinstance(source, pl.LazyFrame) and sheet is None):
+            self._pieces = _Unmeasured(
+                source if isinstance(source, Parts) else Parts([Query(source)], read_budget(None))
+            )
         else:
             self._pieces = [(as_frame(source, sheet=sheet), 1.0)]
 

@@ -177,10 +177,7 @@ def learn_schema(
     learned = [_learn_column(column, preparation, outcome) for column in table.typed.values()]
     learned = [(encoder, fill) for encoder, fill in learned if encoder.features]
     derived = [found for name in preparation.derived if (found := learn_derived(name, table, preparation))]
-    # An ignored column keeps its place, for arrays that are matched by position.
-    ignored = {name for name, kind in table.preparation.kinds.items() if kind == "ignore"}
-    names = tuple(name for name in table.source_columns if name in table.typed or name in ignored)
-    schema = Schema(names, tuple(encoder for encoder, _ in learned), tuple(derived))
+    schema = Schema(input_columns(table), tuple(encoder for encoder, _ in learned), tuple(derived))
     matrix, blocks = schema._new_matrix(len(table))
     fills = [fill for _, fill in learned] + [partial(formula.encode, table.typed) for formula in derived]
     for fill, out in zip(fills, blocks, strict=True):
@@ -188,9 +185,14 @@ def learn_schema(
     return schema, matrix
 
 
-def _learn_column(
-    column: Column, preparation: Preparation, outcome: Outcome | None
-) -> tuple[NumberEncoder | DateEncoder | TextEncoder, Fill]:
+def input_columns(table: TypedTable) -> tuple[str, ...]:
+    """An ignored column keeps its place, for arrays that are matched by position."""
+    ignored = {name for name, kind in table.preparation.kinds.items() if kind == "ignore"}
+    return tuple(name for name in table.source_columns if name in table.typed or name in ignored)
+
+
+def is_learned_as_levels(column: Column, preparation: Preparation) -> bool:
+    """Refuses an option that does not suit the column."""
     name, kind = column.name, column.reading.kind
     for option, kinds in (("log", ("number", "empty")), ("floor", ("number", "date", "empty"))):
         if name in getattr(preparation, option) and kind not in kinds:
@@ -198,7 +200,13 @@ def _learn_column(
     most = preparation.categories_below
     may_be_levels = most and kind == "number" and name not in (*preparation.log, *preparation.floor)
     is_few = may_be_levels and len(np.unique(column.values[~np.isnan(column.values)])) < most
-    if column.reading.has_levels or is_few or name in preparation.order:
+    return bool(column.reading.has_levels or is_few or name in preparation.order)
+
+
+def _learn_column(
+    column: Column, preparation: Preparation, outcome: Outcome | None
+) -> tuple[NumberEncoder | DateEncoder | TextEncoder, Fill]:
+    if is_learned_as_levels(column, preparation):
         return learn_text(column, preparation, outcome)
-    encoder = learn_date(column, preparation) if kind == "date" else learn_number(column, preparation)
+    encoder = learn_date(column, preparation) if column.reading.kind == "date" else learn_number(column, preparation)
     return encoder, partial(encoder.encode, column, unseen=Unseen())

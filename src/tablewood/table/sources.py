@@ -26,6 +26,10 @@ def as_columns(source: Any, *, sheet: str | int | None = None) -> frames.RawColu
     return {column.name: column for column in table.get_columns()} if isinstance(table, pl.DataFrame) else table
 
 
+def is_dask(source: Any) -> bool:
+    return type(source).__module__.startswith("dask.dataframe")
+
+
 def has_no_names(source: Any) -> bool:
     """Whether the source's columns are known only by position."""
     if isinstance(source, np.ndarray):
@@ -38,13 +42,19 @@ def has_no_names(source: Any) -> bool:
 def _open(source: Any, sheet: str | int | None) -> pl.DataFrame | frames.RawColumns:
     if isinstance(source, (str, os.PathLike)):
         from tablewood.table.files.opening import read_file
+        from tablewood.table.parts.folders import names_many, read_files
 
         require_polars()
-        source = read_file(source, sheet)
+        source = read_files(source, sheet) if names_many(source) else read_file(source, sheet)
     elif sheet is not None:
         raise TablewoodError("sheet= goes with the path of a workbook. Leave it out for a table in memory.")
     if hasattr(source, "tocsr"):
         raise TablewoodError("Sparse input is not supported. Make it dense with .toarray().")
+    if is_dask(source):
+        raise TablewoodError(
+            "This takes a table in memory, which a Dask DataFrame is not. Give some of its rows, as with "
+            ".sample(frac=0.01).compute()."
+        )
     if frames.is_pandas(source):
         return frames.from_pandas(source)
     if frames.is_pandas(source, "Series") and source.index.inferred_type == "string":  # one row of a frame

@@ -1,6 +1,6 @@
 """A table whose columns have been typed, once; every later fit takes rows and columns from it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from tablewood.notices import notify
 from tablewood.table.cells import Cells, gather_cells
 from tablewood.table.column import Column, gather
 from tablewood.table.forks import require_polars
+from tablewood.table.frames import RawColumns
 from tablewood.table.inference import LEVEL_KINDS, decide, survey
 from tablewood.table.names import find_column
 from tablewood.table.notices import notices_about
@@ -88,18 +89,39 @@ def type_table(
     raw = as_columns(source, sheet=sheet)
     names, n_rows = tuple(raw), len(next(iter(raw.values()), ()))
     preparation = as_preparation(preparation).for_columns(names)
-    kinds = {name: preparation.choice("kinds", name) for name in names}
-    kinds |= {name: kinds[name] or "category" for name in preparation.order}
-    raw = {name: column for name, column in raw.items() if kinds[name] != "ignore"}
+    cells = raw_cells(raw, chosen_kinds(preparation, names))
+    return type_cells(cells, preparation, names, n_rows, raw=raw, problems=problems, target=target)
 
-    as_written = {name for name in raw if kinds[name] in (*LEVEL_KINDS, "decimal-comma")}
-    cells = gather_cells(raw, as_written)
-    cells |= {name: _for_kind(cells[name], kinds[name]) for name in raw if kinds[name]}
-    surveys = {name: survey(name, cells[name], kinds[name]) for name in raw}
-    # Casting respells ("1E3", "3.50"), so a column that began like numbers and proved to be text is gathered again.
-    again = [name for name in raw if cells[name].texts and surveys[name].kind not in ("number", "date")]
-    again = [name for name in again if cells[name].numbers is not None]
-    cells |= gather_cells({name: raw[name] for name in again}, again)
+
+def chosen_kinds(preparation: Preparation, names: Sequence[str]) -> dict[str, Any]:
+    kinds = {name: preparation.choice("kinds", name) for name in names}
+    return kinds | {name: kinds[name] or "category" for name in preparation.order}
+
+
+def raw_cells(raw: RawColumns, kinds: dict[str, Any], as_written: Collection[str] = ()) -> dict[str, Cells]:
+    """Of the columns that are not ignored."""
+    raw = {name: column for name, column in raw.items() if kinds[name] != "ignore"}
+    cells = gather_cells(raw, {*as_written, *(name for name in raw if kinds[name] in (*LEVEL_KINDS, "decimal-comma"))})
+    return cells | {name: _for_kind(cells[name], kinds[name]) for name in raw if kinds[name]}
+
+
+def type_cells(
+    cells: dict[str, Cells],
+    preparation: Preparation,
+    names: tuple[str, ...],
+    n_rows: int,
+    *,
+    raw: RawColumns | None = None,
+    problems: dict[str, str] | None = None,
+    target: str | None = None,
+) -> TypedTable:
+    kinds = chosen_kinds(preparation, names)
+    surveys = {name: survey(name, cells[name], kinds[name]) for name in cells}
+    if raw is not None:
+        # Casting respells ("1E3", "3.50"), so a column that began like numbers and proved to be text is gathered again.
+        again = [name for name in cells if cells[name].texts and surveys[name].kind not in ("number", "date")]
+        again = [name for name in again if cells[name].numbers is not None]
+        cells = cells | gather_cells({name: raw[name] for name in again}, again)
 
     marks: set[str] = set()
     for name, found in surveys.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,14 @@ from tablewood.explain.importance import credited, dropping, permutation
 from tablewood.explain.importance.labelled import ScoredRows, choose_labelled
 from tablewood.explain.importance.result import Importance, noise_floor
 from tablewood.explain.importance.units import choose_units
+from tablewood.explain.large.tables import open_for
 from tablewood.explain.losses import Losses
 from tablewood.explain.scored import choose_metric, is_training_table, take_target
-from tablewood.explain.subject import Subject, as_subject
+from tablewood.explain.subject import Subject, as_subject, fitted_model
 from tablewood.explain.tallies import Measured
 from tablewood.explain.wording import count, figure
 from tablewood.models.own_rows import own_training_rows
+from tablewood.table.parts.parts import Parts
 
 PLAIN_ROWS = 10_000  # for a model that is not all trees
 _OPTIONS = {  # that only some methods can honour
@@ -68,6 +71,9 @@ def importance(
     }
     _check_options(method, options | {"sample_weight": sample_weight}, X, groups)
     needs_labels = method in ("permutation", "drop")
+    if (large := open_for(model, X, y if needs_labels else None, sample_weight)) is not None:
+        given = {"method": method, "repeats": repeats, "groups": groups, "random_state": random_state}
+        return _of_parts(fitted_model(model), *large, given | options | {"parts": parts})
     X, y = take_target(model, X, y)[:2] if needs_labels or isinstance(y, str) else (opened(model, X), None)
     subject, random = as_subject(model, X), generator(random_state)
     if not needs_labels:
@@ -88,6 +94,21 @@ def importance(
     if method == "drop":
         return _dropped(request, groups, parts, train)
     return _permuted(request, units, levels, whole_number("repeats", repeats, 1))
+
+
+def _of_parts(model: Any, parts: Parts, names: dict[str, str], options: dict[str, Any]) -> Importance:
+    from tablewood.explain.large.sampled import importance_of_sample
+
+    if options["method"] == "impurity":
+        return importance(model, **options)
+    if options["method"] == "shap":
+        names = {}
+    elif "y" not in names:
+        raise TablewoodError("This model does not record the name of its target. Name it with y= or --target.")
+    size = None if options["sample"] is None else whole_number("sample", options["sample"], 1)
+    seed = int(generator(options["random_state"]).integers(2**32))
+    # A few more rows than were asked for, since the size of an even sample is a matter of chance.
+    return importance_of_sample(partial(importance, **options), model, parts, names, size and size * 5 // 4 + 50, seed)
 
 
 def _check_options(method: str, options: dict[str, Any], X: Any, groups: Any) -> None:

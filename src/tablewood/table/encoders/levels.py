@@ -54,7 +54,7 @@ def group_levels(column: Column, preparation: Preparation) -> tuple[TextEncoder,
     placeholders = {key_of(cell, reading, name) for cell in preparation.choice("missing", name) or ()}
     keys = zip(column.keys or (), counts.tolist(), strict=True)
     used = [key if count and key not in placeholders else None for key, count in keys]
-    counts = np.append(counts, len(column) - counts.sum())
+    counts = np.append(counts, len(column.cells) - counts.sum())
     levels = Levels(used, counts, column.values, np.arange(-1, len(used)) % len(counts)).regrouped(used)
 
     encoder = TextEncoder(

@@ -39,6 +39,17 @@ class Outcome:
     n_classes: int
     cross_fit: bool
     groups: np.ndarray | None = None  # codes from 0; a group lies in one fold
+    # For a table that is not in memory, an entry of `target` is the mean of many rows of one level and fold.
+    counts: np.ndarray | None = None
+    squares_within: float = 0.0
+
+    @cached_property
+    def n_rows(self) -> int:
+        return len(self.target) if self.counts is None else int(self.counts.sum())
+
+    def by_rows(self, values: np.ndarray) -> np.ndarray:
+        """Each entry's value, times its rows."""
+        return values if self.counts is None else values * self.counts
 
     @cached_property
     def folds(self) -> np.ndarray:
@@ -56,7 +67,7 @@ class Outcome:
 
     @cached_property
     def centred(self) -> tuple[float, np.ndarray, float]:
-        return _centre(self.target)
+        return _centre(self.target, self)
 
 
 class Values(NamedTuple):
@@ -147,17 +158,17 @@ def target_means(levels: Levels, outcome: Outcome | None) -> Values | None:
     if outcome is None:
         return None
     size = len(levels.counts)
-    mean, centred, squares = outcome.centred if outcome.n_classes <= 2 else _centre(_scores(levels, outcome))
+    mean, centred, squares = outcome.centred if outcome.n_classes <= 2 else _centre(_scores(levels, outcome), outcome)
     places = levels.per_row(np.arange(size) * FOLDS) + outcome.folds
     fold_sums = np.bincount(places, centred, size * FOLDS).reshape(size, FOLDS)
-    fold_sizes = np.bincount(places, minlength=size * FOLDS).reshape(size, FOLDS)
+    fold_sizes = np.bincount(places, outcome.counts, size * FOLDS).reshape(size, FOLDS)
     sums, sizes = fold_sums.sum(axis=1), fold_sizes.sum(axis=1)
     shrinkage = _shrinkage(sums[sizes > 0], sizes[sizes > 0], squares, outcome)
     if shrinkage is None:
         return None
     others = fold_sums @ _LEARNS_FROM / (fold_sizes @ _LEARNS_FROM + shrinkage)
     # One row barely moves the mean of a common level, while folds would let trees tell its identical rows apart.
-    common = sizes >= max(COMMON_FROM_ROWS, COMMON_FROM_SHARE * len(outcome.target))
+    common = sizes >= max(COMMON_FROM_ROWS, COMMON_FROM_SHARE * outcome.n_rows)
     if outcome.group_sizes is not None:  # a level is worth its rows over the size of their groups
         common &= sizes**2 >= COMMON_FROM_ROWS * np.bincount(places // FOLDS, outcome.group_sizes, size)
     stored = sums / (sizes + shrinkage)
@@ -167,7 +178,7 @@ def target_means(levels: Levels, outcome: Outcome | None) -> Values | None:
 
 def _shrinkage(sums: np.ndarray, sizes: np.ndarray, squares: float, outcome: Outcome) -> float | None:
     """Variance within levels over variance between them, by a one-way analysis of variance."""
-    rows, free = len(outcome.target), len(sizes) - 1
+    rows, free = outcome.n_rows, len(sizes) - 1
     if free < 1 or rows <= len(sizes) or not 0 < squares < np.inf:
         return None
     between = float((sums**2 / sizes).sum())
@@ -180,19 +191,19 @@ def _shrinkage(sums: np.ndarray, sizes: np.ndarray, squares: float, outcome: Out
     return max(noise * (rows - float((sizes**2).sum()) / rows) / (between - free * noise), LEAST_SHRINKAGE)
 
 
-def _centre(target: np.ndarray) -> tuple[float, np.ndarray, float]:
-    """The mean, each row's distance from it, and the sum of squares."""
+def _centre(target: np.ndarray, outcome: Outcome) -> tuple[float, np.ndarray, float]:
+    """The mean, each entry's sum of distances from it, and the sum of squares."""
     with np.errstate(all="ignore"):
-        mean = float(target.mean())
-        centred = target - mean
-        return mean, centred, float((centred * centred).sum())
+        mean = float(outcome.by_rows(target).sum() / outcome.n_rows)
+        sums = outcome.by_rows(centred := target - mean)
+        return mean, sums, float((sums * centred).sum()) + outcome.squares_within
 
 
 def _scores(levels: Levels, outcome: Outcome) -> np.ndarray:
     """Each row's class as a number: its place on the first principal axis of the levels' class rates."""
     classes, width = outcome.target.astype(np.intp), outcome.n_classes
     rank = np.minimum(np.argsort(np.argsort(-levels.counts, kind="stable")), AXIS_LEVELS)
-    table = np.bincount(levels.per_row(rank * width) + classes, None, (rank.max() + 1) * width)
+    table = np.bincount(levels.per_row(rank * width) + classes, outcome.counts, (rank.max() + 1) * width)
     table = table.reshape(-1, width)
     sizes = table.sum(axis=1, keepdims=True)
     excess = (table - sizes * table.sum(axis=0) / sizes.sum()) / np.sqrt(np.maximum(sizes, 1e-12))

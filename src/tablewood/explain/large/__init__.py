@@ -1,0 +1,1 @@
+"""Questions about a table that is past the memory budget, or on a cluster."""
