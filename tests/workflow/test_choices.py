@@ -56,6 +56,29 @@ def test_derive_adds_nothing_where_columns_only_add_up_in_steps():
     assert not tw.derive(table, "y", n_jobs=1).preparation.derived
 
 
+@pytest.mark.parametrize("step", [1, 50])
+def test_derive_does_no_arithmetic_on_a_counter(step):
+    table = normal(1500, "an").with_columns(t=np.arange(1500) // 10, ticket=np.arange(1000, 2500) * step)
+    table = table.with_columns(a=(pl.col("a") / 3).exp()).sample(fraction=1, shuffle=True, seed=0)
+    y = (6 * (table["ticket"] / table["a"]).log()).sin() + table["n"] / 5
+    tried = tw.derive(table.drop("n"), y, time="t", n_jobs=1).decisions
+    assert not any("ticket" in one.columns for one in tried)
+
+
+def test_columns_that_match_only_by_copied_rows_or_by_place_are_not_the_same():
+    rows = normal(100, "abc").with_columns(name=pl.format("shop {}", pl.col("c")))
+    towns = pl.concat([rows.drop("name", "c")] * 3).with_columns(day=np.arange(300) / 7)
+    mirrored = towns.with_columns(c=-pl.col("a"))
+    for table, same in ((pl.concat([rows] * 3), []), (rows[:2], []), (towns, []), (mirrored, [{"a", "c"}])):
+        assert [set(one.columns) for one in tw.check(table, n_jobs=1).findings if one.kind == "redundant"] == same
+
+
+def test_a_formula_that_reads_no_predictor_is_not_dropped_in_silence():
+    table = normal(50, "aby").with_columns(w=pl.col("b").abs())
+    with pytest.warns(tw.TablewoodWarning, match="Not derived: load"):
+        quick(table, weight="w", preparation=tw.Preparation(derived={"load": ("a", "*", "w")}))
+
+
 def test_adapt_drops_a_counter_and_favours_recent_rows_only_after_a_change():
     table = normal(2000, "abn").with_columns(t=np.arange(2000) // 10, row_id=np.arange(2000))
     X = table.drop("n")

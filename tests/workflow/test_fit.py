@@ -87,7 +87,7 @@ def test_the_saved_model_asks_only_for_the_kept_columns_and_is_an_ordinary_estim
 
 
 def test_nothing_is_saved_if_the_report_fails(study, tmp_path, monkeypatch):
-    monkeypatch.setattr(tw.Study, "report", lambda *_: 1 / 0)
+    monkeypatch.setattr("tablewood.workflow.reporting.gather_contents", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         study.save(tmp_path)
     assert not list(tmp_path.iterdir())
@@ -253,6 +253,8 @@ NUMBERS = np.arange(30.0) + 0.5
         (small_table(NUMBERS).drop("x"), {}, "no column to predict"),
         (small_table(NUMBERS), {"ignore": ["y"]}, "ignored"),
         (small_table(NUMBERS), {"ignore": ["z"]}, "no column 'z'"),
+        (small_table(NUMBERS, z=NUMBERS), {"ignore": iter(["z"])}, "a list of names"),
+        (small_table([*NUMBERS, None], t=[1] * 30 + [2]), {"time": "t"}, "'t' needs at least two"),
         (small_table(NUMBERS), {"metric": "f1"}, "no metric 'f1'"),
         (small_table(NUMBERS), {"task": "ranking"}, "no task"),
         (small_table(NUMBERS), {"task": "regression", "metric": "auc"}, "does not suit"),

@@ -58,6 +58,25 @@ def test_copied_rows_do_not_flatter_the_score():
     assert quick(copies.drop("id"), skip=["duplicates"]).score.value < 0.85 * study.score.value
 
 
+@pytest.mark.parametrize("rows", [200, 800])
+def test_copies_that_only_a_leak_tells_apart_stay_together(rows):
+    table = pl.concat([table_of(rows)] * 3)
+    table = table.with_columns(fee=pl.col("y") * 2 + np.random.default_rng(1).normal(0, 0.001, 3 * rows))
+    study = quick(table)
+    assert study.score.value > 0.95  # the noise is 1
+    assert [one.step for one in study.decisions] == ["split", "leaks"]
+    for findings in (study.findings, tw.check(table, "y", n_jobs=1).findings):
+        assert [one.evidence["duplicate rows"] for one in findings if one.kind == "duplicates"] == [2 * rows]
+
+
+@pytest.mark.parametrize(("times", "noise"), [(15, 0), (3, 0.1)])
+def test_repeats_that_may_be_real_are_warned_of_unless_a_group_holds_them(times, noise):
+    table = pl.concat([table_of(100, shop=np.arange(100) // 2)] * times)
+    table = table.with_columns(pl.col("y") + np.random.default_rng(1).normal(0, noise, len(table)))
+    assert [(one.severity, "group=" in one.message) for one in frame_of(table).findings] == [("high", True)]
+    assert not frame_of(table, group="shop").findings
+
+
 def test_rows_that_repeat_because_the_columns_are_coarse_are_no_duplicates():
     table = table_of(3000).with_columns(pl.col("a", "b").round(1))
     assert frame_of(table).problem.groups is None
@@ -114,6 +133,23 @@ def test_weights_count_in_the_fit_and_the_score_and_are_no_predictor():
     errors = (held.truth - held.predictions) ** 2
     assert study.score.value == pytest.approx(np.average(errors, weights=table["w"][held.positions]) ** 0.5)
     assert study.model.predict({"a": [1.0], "b": [0.0]})[0] == pytest.approx(1, abs=0.25)
+
+
+def test_a_class_of_no_weight_is_neither_the_models_nor_scored():
+    table = table_of(100, w=np.arange(100) // 5).with_columns(y=pl.Series(["a"] * 5 + ["b", "c"] * 47 + ["b"]))
+    study = quick(table, weight="w")
+    assert study.model.classes_[study.held_out.truth].tolist() == table["y"][5:].to_list()
+    assert study.held_out.predictions.shape == (95, 2)
+
+
+def test_a_second_table_with_known_groups_or_earlier_times_is_warned_of_whatever_the_budget():
+    first = table_of(100, g=np.arange(100) // 5, t=np.arange(100) + 0.5)
+    second = table_of(50, 1, g=np.arange(50) // 5 + 14, t=np.arange(50) + 90.0)
+    study = quick(first, valid=second, group="g", time="t", budget=1e-6)
+    assert [(one.severity, one.evidence) for one in study.findings] == [
+        ("high", {"rows of known groups": 30}),
+        ("medium", {"rows before the last training row": 10}),
+    ]
 
 
 def test_a_second_table_that_repeats_the_first_or_has_drifted_is_reported():

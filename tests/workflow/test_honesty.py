@@ -51,6 +51,19 @@ def test_on_pure_noise_there_is_nothing_to_learn(seed):
     assert study.score.high > study.score.baseline
 
 
+def test_a_few_huge_amounts_do_not_hide_a_signal():
+    assert quick(table_of(150, 0, signal=2).with_columns(pl.col("y").exp()), skip=["derive"]).has_signal
+
+
+def test_rows_that_cannot_show_a_signal_neither_claim_nor_deny_one():
+    table = table_of(120, 0, signal=3).with_columns(g=np.arange(120) // 60, t=np.arange(120))
+    two_groups = quick(table, group="g")
+    one_class = quick(table.with_columns(y=(pl.col("y") > 3) & (pl.col("t") < 50)), time="t", ignore="g")
+    assert (two_groups.has_signal, one_class.has_signal) == (False, False)
+    assert "so few groups cannot rule out chance" in two_groups.verdict[0]
+    assert "y is always False" in one_class.verdict[0]
+
+
 def test_the_interval_is_wider_where_the_rows_of_a_group_err_together():
     table = table_of(2400, 0).with_columns(g=np.arange(2400) // 40)
     table = table.with_columns(pl.col("y") + np.random.default_rng(1).normal(0, 2, 60).repeat(40))

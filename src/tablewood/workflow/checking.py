@@ -11,7 +11,8 @@ from tablewood.explain.wording import count
 from tablewood.models.settings import thread_count
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.workflow.framing.dates import find_date
-from tablewood.workflow.framing.duplicates import find_duplicates, joined_groups
+from tablewood.workflow.framing.duplicates import find_duplicates
+from tablewood.workflow.framing.frame import frame_split, with_duplicates
 from tablewood.workflow.framing.reading import Names, frame_problem, read_seed, read_source, time_column
 from tablewood.workflow.improving.drifting import find_drift
 from tablewood.workflow.improving.lab import FEWEST_ROWS
@@ -65,15 +66,16 @@ def check(
     )
     problem = None if target is None else frame_problem(source, task, metric, n_jobs, random_state)[0]
     columns, findings, seed = source.predictors if problem is None else problem.table, [], read_seed(random_state)
-    when = problem.time if problem else time_column(source.typed, source.time) if source.time else None
+    when = problem.time if problem else time_column(source.typed.column(source.time)) if source.time else None
     if when is None and (dated := find_date(columns)) and dated.is_event:
         when = dated.column
-    if duplicates := find_duplicates(columns, when, None if problem is None else problem.truth):
-        findings.append(duplicates.finding())
-    if problem is not None:
-        groups = joined_groups(problem.groups, duplicates.codes) if duplicates else problem.groups
-        leaks = find_leaks(replace(problem, groups=groups, time=when))
-        findings += leaks.findings
+    if problem is None:
+        findings += [duplicates.finding()] if (duplicates := find_duplicates(columns, when)) else []
+    else:
+        frame = frame_split(replace(problem, time=when), source.group, ["time"])
+        leaks = find_leaks(frame.problem)
+        frame = with_duplicates(frame, (), leaks.columns) if leaks.columns else frame
+        findings += [*(replace(one, action="") for one in frame.findings), *leaks.findings]
         columns = Recipe().without(leaks.columns, "leak").applied_to(columns)
     if columns.columns:
         findings += placeholders(columns, None if problem is None else named_target(problem)).findings

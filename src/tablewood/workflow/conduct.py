@@ -10,11 +10,11 @@ from tablewood.diagnose.finding import Finding
 from tablewood.diagnose.segments.result import Segments
 from tablewood.workflow.budget import Clock, Effort, choose_effort
 from tablewood.workflow.finishing.estimating import has_signal
-from tablewood.workflow.finishing.insights import compare_tables, find_segments
+from tablewood.workflow.finishing.insights import compare_tables, find_overlaps, find_segments
 from tablewood.workflow.finishing.training import fit_model
 from tablewood.workflow.finishing.validation import Validation, pool, score_on_a_fifth, validate
-from tablewood.workflow.framing.frame import Frame
-from tablewood.workflow.framing.holdout import Design
+from tablewood.workflow.framing.frame import Frame, with_duplicates
+from tablewood.workflow.framing.holdout import Design, hold_out
 from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.improving.bench import Bench
 from tablewood.workflow.improving.recipe import Recipe
@@ -47,14 +47,13 @@ class Conduct:
     segments: Segments | None = None
 
     def screen(self) -> None:
-        """Random folds leave no rows apart, so their final choices are made on all. No score rests on those."""
         self.clock.announce("Looking for leaks", 0.05)
-        problem, splits = self.frame.problem, self.design.splits if self.design else []
-        is_folded = len(splits) > 1 and problem.time is None
-        self.bench = Bench(problem if is_folded or not splits else problem.take(splits[-1].train))
+        self.bench = self._open_bench()
         start = self.clock.elapsed
         drop_leaks(self.bench)
         self.screening = self.clock.elapsed - start
+        if self.bench.recipe.dropped and self.design and self.frame.problem.time is None:  # copies share their time
+            self._split_again()
 
     def improve(self, is_quick: bool) -> None:
         bench, clock, rows = self.bench, self.clock, len(self.frame.problem)
@@ -120,17 +119,36 @@ class Conduct:
         if has_date and self._may("other split", self.effort.seconds):
             self._score_other_split()
         if self.second is not None and self._may("drift", self.screening):
-            bench.drift, findings = compare_tables(self.frame.problem, self.second, bench.recipe)
-            bench.skipped = [one for one in bench.skipped if one.step != "drift" or "drift" in self.skip]
-            self.findings += findings
+            bench.drift = compare_tables(self.frame.problem, self.second, bench.recipe)
+            self.findings += bench.drift.findings
+            if self.frame.problem.time is None and "drift" not in self.skip:
+                bench.skipped = [one for one in bench.skipped if one.step != "drift"]
+        if self.second is not None:
+            self.findings += find_overlaps(self.frame.problem, self.second)
         if self.clock.left < 0:
             reason = f"The study ran over the budget of {self.clock.budget:g} seconds."
             bench.skipped.append(Skipped("budget", reason))
         if not has_signal(found):
-            bench.skipped.append(Skipped("segments", "The model has learned nothing."))
+            bench.skipped.append(Skipped("segments", "The model is not clearly better than a constant."))
         elif self._may("segments", self.screening / 2):
             self.segments = find_segments(found, bench.recipe)
             self.findings += self.segments.findings
+
+    def _open_bench(self) -> Bench:
+        """Random folds leave no rows apart, so their final choices are made on all. No score rests on those."""
+        problem, splits = self.frame.problem, self.design.splits if self.design else []
+        is_folded = len(splits) > 1 and problem.time is None
+        return Bench(problem if is_folded or not splits else problem.take(splits[-1].train))
+
+    def _split_again(self) -> None:
+        """Where rows that differed only in a leak are now copies."""
+        first, screened = self.frame, self.bench
+        self.frame = with_duplicates(first, self.skip, list(screened.recipe.dropped))
+        if self.frame.problem is not first.problem:
+            self.design = hold_out(self.frame.problem)
+            self.bench = self._open_bench()
+            self.bench.findings, self.bench.decisions = screened.findings, screened.decisions
+            self.bench.begin(screened.recipe)
 
     def _choose_again(self, train: Problem) -> Recipe:
         bench = Bench(train)

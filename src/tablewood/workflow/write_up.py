@@ -3,12 +3,13 @@
 from typing import Any
 
 from tablewood.explain.wording import count
+from tablewood.notices import notify
 from tablewood.workflow.conduct import Conduct
 from tablewood.workflow.finishing.estimating import estimate_score, has_signal
 from tablewood.workflow.finishing.roles import column_roles
 from tablewood.workflow.finishing.verdict import write_verdict
 from tablewood.workflow.framing.reading import Source
-from tablewood.workflow.records import Decisions, Findings
+from tablewood.workflow.records import Decisions, Findings, listed
 from tablewood.workflow.study import Study
 
 
@@ -16,7 +17,11 @@ def write_up(course: Conduct, read: Source, **fields: Any) -> Study:
     """`fields` are those that the call itself settles."""
     frame, bench, found, model = course.frame, course.bench, course.validation, course.model
     problem, signal = frame.problem, has_signal(found)
-    findings = Findings([*bench.findings, *frame.findings, *course.findings])
+    seen = [one for one in bench.findings if signal or one.kind != "interaction"]
+    findings = Findings([*seen, *frame.findings, *course.findings])
+    computed = bench.recipe.applied_to(problem.table).preparation.derived
+    if lost := [name for name in read.typed.preparation.derived if name not in computed]:
+        notify(f"Not derived: {listed(lost)}. A formula cannot read a leak, nor any other column that is no predictor.")
     shares = zip(model.feature_names_in_.tolist(), model.feature_importances_.tolist(), strict=True)
     importances = dict(sorted(shares, key=lambda pair: -pair[1]))
     # Rows of no weight are left out too, but they have a target.
@@ -35,7 +40,7 @@ def write_up(course: Conduct, read: Source, **fields: Any) -> Study:
         columns=len(problem.table.columns),
         time=problem.time_name,
         split=words,
-        split_reason=frame.reason,
+        split_reason=f"{frame.reason} {course.design.why}".rstrip() if course.design else frame.reason,
         training_rows=trained,
         validation_rows=len(found.scored),
         score=estimate_score(found, is_refitted=model is not found.held_out.model),

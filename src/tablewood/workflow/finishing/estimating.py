@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from tablewood.diagnose.fields import Field
 from tablewood.explain.intervals import estimate
 from tablewood.workflow.finishing.validation import Validation, constant_rows
 from tablewood.workflow.noise import clusters_of, standard_error
@@ -13,6 +14,8 @@ _LEVEL = 0.9
 # worse, so the interval's worse and better ends move out by these factors.
 _FOR_THE_REFIT = (1.05, 1.25)
 _SURE, _LEAST_GAIN = 0.975, 0.002  # that the model beats a constant, and by what share of its squared error
+_SURE_OF_ORDER = 0.999
+_PROMISING = 0.25  # of the squared error
 
 
 def estimate_score(found: Validation, is_refitted: bool) -> Estimate:
@@ -38,10 +41,27 @@ def estimate_score(found: Validation, is_refitted: bool) -> Estimate:
 
 def has_signal(found: Validation) -> bool:
     """Judged by squared error whatever the metric: a model may know much about a rare class that it never predicts."""
-    constant = np.broadcast_to(constant_rows(found.train).predicted[0], found.predictions.shape)
-    plain = _errors(found, constant)
-    gains = plain - _errors(found, found.predictions)
-    return bool(gains.mean() > max(_reach(gains, clusters_of(found.scored), _SURE), _LEAST_GAIN * plain.mean()))
+    scored, gains, clusters = found.scored, _gains(found), clusters_of(found.scored)
+    if np.ptp(scored.truth) == 0 or not gains.mean() > _LEAST_GAIN:
+        return False
+    if gains.mean() > _reach(gains, clusters, _SURE):
+        return True
+    if scored.n_classes:
+        return False
+    # A few huge amounts leave any gain in doubt, but not the order of the rows.
+    predicted, true = (Field("", "number", one).ranks - 0.5 for one in (found.predictions, scored.values))
+    return bool((predicted * true).mean() > _reach(predicted * true, clusters, _SURE_OF_ORDER))
+
+
+def looks_promising(found: Validation) -> bool:
+    """Whether the model is far ahead of a constant, if perhaps by chance."""
+    return bool(_gains(found).mean() > _PROMISING)
+
+
+def _gains(found: Validation) -> np.ndarray:
+    """Each row's, as a share of a constant's mean squared error."""
+    plain = _errors(found, np.broadcast_to(constant_rows(found.train).predicted[0], found.predictions.shape))
+    return (plain - _errors(found, found.predictions)) / (plain.mean() or 1.0)
 
 
 def _reach(values: np.ndarray, clusters: list[np.ndarray], level: float) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tablewood.explain.wording import count, figure
+from tablewood.workflow.finishing.estimating import looks_promising
 from tablewood.workflow.finishing.validation import Validation, constant_rows
 from tablewood.workflow.improving.recipe import Recipe
 from tablewood.workflow.records import Findings, listed
@@ -15,14 +16,8 @@ _LOPSIDED = 0.8  # the share of the largest class from which rows right says lit
 def write_verdict(
     found: Validation, has_signal: bool, recipe: Recipe, findings: Findings, importances: Mapping[str, float]
 ) -> tuple[str, ...]:
-    target, sentences = found.scored.target, []
-    if not has_signal:
-        sentences.append(
-            f"There is nothing to learn here: on {count(len(found.scored), 'row')} that it had not seen, the model "
-            f"predicted {target} no better than always giving the same answer, as far as those rows can show."
-        )
-    else:
-        sentences.append(_of_classes(found) if found.scored.n_classes else _of_amounts(found))
+    describe = _of_no_signal if not has_signal else _of_classes if found.scored.n_classes else _of_amounts
+    target, sentences = found.scored.target, [describe(found)]
     if leaks := [name for name, why in recipe.dropped.items() if why == "leak"]:
         verbs = ("gives", "was") if len(leaks) == 1 else ("give", "were")
         sentences.append(f"{listed(leaks)} {verbs[0]} {target} away, and {verbs[1]} left out.")
@@ -30,11 +25,35 @@ def write_verdict(
     if doubted := [name for name in importances if name in suspects]:
         sentences.append(f"Check that {listed(doubted)} will be known when a prediction is needed.")
     if has_signal:
-        top = [name for name, share in list(importances.items())[:3] if share >= 0.02]
-        sentences.append(
-            f"It uses {count(len(importances), 'column')}" + f", above all {listed(top)}" * bool(top) + "."
-        )
+        sentences.append(_of_columns(importances))
     return tuple(sentences)
+
+
+def _of_columns(importances: Mapping[str, float]) -> str:
+    least = max(0.02, max(importances.values()) / 5)
+    top = [name for name, share in list(importances.items())[:3] if share >= least]
+    if len(top) == len(importances):
+        return f"It uses only {listed(top)}."
+    return f"It uses {count(len(importances), 'column')}" + f", above all {listed(top)}" * bool(top) + "."
+
+
+def _of_no_signal(found: Validation) -> str:
+    scored = found.scored
+    if np.ptp(scored.truth) == 0:
+        return (
+            f"The score cannot show whether the model has learned anything: on {_rows(found)}, {scored.target} is "
+            f"always {scored.labels[0]}."
+        )
+    if looks_promising(found):
+        few = "groups" if scored.binding_groups is not None else "rows"
+        return (
+            f"On {_rows(found)}, the model predicted {scored.target} better than always giving the same answer, but "
+            f"so few {few} cannot rule out chance."
+        )
+    return (
+        f"There is nothing to learn here: on {_rows(found)}, the model predicted {scored.target} no better than "
+        "always giving the same answer, as far as those rows can show."
+    )
 
 
 def _of_amounts(found: Validation) -> str:

@@ -51,7 +51,7 @@ def _judge(column: Column, table: TypedTable) -> Dated:
     if _follows(np.arange(len(column)), column):
         return Dated(column, True, "the rows are in its order")
     for other in table.typed.values():
-        if other.reading.kind == "number" and _follows(other.values, column) > 0 and _is_counter(other.values):
+        if other.reading.kind == "number" and counts_up_with(other.values, column):
             return Dated(column, True, f"the id {other.name} rises with it")
     return Dated(column, False, "nothing shows that it is when the row happened")
 
@@ -60,8 +60,10 @@ def _follows(values: np.ndarray, date: Column) -> int:
     return int(directions(values.astype(np.float64)[:, None], date.values)[0])
 
 
-def _is_counter(values: np.ndarray) -> bool:
-    return bool((values == np.round(values)).all() and len(np.unique(values)) == len(values))
+def counts_up_with(values: np.ndarray, date: Column) -> bool:
+    """Whether these are whole numbers that never repeat, and rise with the date."""
+    is_whole = _follows(values, date) > 0 and (values == np.round(values)).all()
+    return bool(is_whole and len(np.unique(values)) == len(values))
 
 
 def _words(name: str) -> str:

@@ -24,6 +24,7 @@ _LONG_RUN = 10
 class Duplicates:
     codes: np.ndarray  # from 0, the same for rows that are alike
     serials: tuple[str, ...]  # columns that only number the rows, and were not compared
+    are_copies: bool = True  # or else they may be sales of one product, say, which new rows will repeat too
 
     @property
     def repeats(self) -> int:
@@ -38,6 +39,9 @@ class Duplicates:
         single, kinds = sizes[self.codes] == 1, np.zeros_like(self.codes) if classes is None else classes
         return bool(sizes.max() >= _LONG_RUN and (3 * np.bincount(kinds, single) >= np.bincount(kinds)).all())
 
+    def lie_within(self, groups: np.ndarray | None) -> bool:
+        return groups is not None and bool(joined_groups(groups, self.codes).max() == groups.max())
+
     def finding(self, action: str = "") -> Finding:
         share, largest = self.repeats / len(self.codes), int(np.bincount(self.codes).max())
         apart = f", apart from {', '.join(self.serials)}" if self.serials else ""
@@ -46,6 +50,12 @@ class Duplicates:
             f"model may use{apart}. The commonest comes {count(largest, 'time')}."
         )
         evidence = {"duplicate rows": self.repeats, "share of rows": share, "most copies of a row": largest}
+        if not self.are_copies:
+            message += (
+                " They may be real repeats, so they can fall on both sides of a split, and a score holds only for new "
+                "rows that repeat these. For one that holds for others, name what they have in common in group=."
+            )
+            return Finding("duplicates", (), message, "high", evidence)
         return Finding("duplicates", (), message, "medium" if share >= _NOTABLE else "low", evidence, action)
 
 
@@ -59,7 +69,8 @@ def find_duplicates(
     if not columns or not _repeats(prints := fingerprints(columns)):
         return None
     random = np.random.default_rng(0)
-    by_chance = fingerprints(columns, random)
+    alike, by_chance = prints, fingerprints(columns, random)
+    could_flatter = time is None and _repeats(by_chance) < _BY_CHANCE * _repeats(alike)  # a time keeps them together
     if truth is not None:
         # Copies agree in the target. Where like rows mostly do not, only those that do can be copies.
         labelled, mismatched = (_mixed(prints, _number_bits(one)) for one in (truth, random.permutation(truth)))
@@ -69,14 +80,16 @@ def find_duplicates(
             by_chance = _mixed(by_chance, _number_bits(truth))
     repeats = _repeats(prints)
     distinct = len(table) - repeats
-    if _repeats(by_chance) >= _BY_CHANCE * repeats or distinct < max(_FEWEST_DISTINCT, len(table) / _MOST_COPIES):
-        return None
-    return Duplicates(group_codes(prints), serials)
+    if _repeats(by_chance) < _BY_CHANCE * repeats and distinct >= max(_FEWEST_DISTINCT, len(table) / _MOST_COPIES):
+        return Duplicates(group_codes(prints), serials)
+    if could_flatter and _FEWEST_DISTINCT <= len(table) - _repeats(alike) <= len(table) / 2:
+        return Duplicates(group_codes(alike), serials, are_copies=False)
+    return None
 
 
 def shared_rows(first: TypedTable, second: TypedTable) -> int:
     """How many rows of the second table are also in the first, where that is more than chance would give."""
-    names = [name for name in second.columns if name in first.typed]
+    names = [name for name in second.columns if name in first.typed and not _is_serial(first.typed[name])]
     if not names:
         return 0
     old, new = ([table.typed[name] for name in names] for table in (first, second))

@@ -1,15 +1,17 @@
 """Settling how rows are split: by which time, if any, and which rows stay together."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from tablewood.diagnose.finding import Finding
 from tablewood.table.column import Column
 from tablewood.workflow.framing.dates import find_date
 from tablewood.workflow.framing.duplicates import find_duplicates, joined_groups
-from tablewood.workflow.framing.holdout import SMALL, single_split
+from tablewood.workflow.framing.holdout import single_split
 from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.records import Decision
+
+_TOGETHER = Decision("split", "Keep duplicate rows together", (), True, undo='skip=["duplicates"]')
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Frame:
 
 
 def frame_split(problem: Problem, group: str | None, skip: Collection[str], has_second: bool = False) -> Frame:
-    date, findings, decisions = None, [], []
+    date, decisions = None, []
     reason = "Rows are held out at random, since no column says when they happened."
     if has_second:
         reason = "A validation table was given."
@@ -38,20 +40,27 @@ def frame_split(problem: Problem, group: str | None, skip: Collection[str], has_
             reason = "Rows are held out at random."
         else:
             reason = f"Rows are held out at random, and not by {name}: {dated.reason}."
-    if len(problem) <= SMALL and not has_second:
-        reason += " The table is small, so it is cross-validated."
-    if group is not None:
+    if group is not None and not has_second:
         reason += f" The rows of one {group} stay together."
+    return with_duplicates(Frame(problem, problem, date, reason, (), tuple(decisions)), skip, has_second=has_second)
 
-    final = problem
-    if duplicates := find_duplicates(problem.table, problem.time, problem.truth):
-        if "duplicates" in skip:
-            findings.append(duplicates.finding("They were split like any other rows, as asked."))
-        else:
-            problem = replace(problem, groups=joined_groups(problem.groups, duplicates.codes))
-            # Where new rows will repeat old ones as well, the final model is tuned for that.
-            final = final if duplicates.are_natural(problem.truth if problem.n_classes else None) else problem
-            reason += " Duplicate rows stay together."
-            findings.append(duplicates.finding("Copies of a row were kept on one side of every split."))
-            decisions.append(Decision("split", "Keep duplicate rows together", (), True, undo='skip=["duplicates"]'))
-    return Frame(problem, final, date, reason, tuple(findings), tuple(decisions))
+
+def with_duplicates(frame: Frame, skip: Collection[str], leaks: Sequence[str] = (), has_second: bool = False) -> Frame:
+    """Copies of a row become a group. Called again with the `leaks`, it adds rows that only those told apart."""
+    problem = frame.problem
+    found = find_duplicates(problem.table.drop(*leaks), problem.time, problem.truth)
+    if found is None or ((leaks or not found.are_copies) and found.lie_within(problem.groups)):
+        return frame
+    if not found.are_copies:
+        is_news = not (has_second or frame.findings or "duplicates" in skip)
+        return replace(frame, findings=(found.finding(),)) if is_news else frame
+    if "duplicates" in skip:
+        return replace(frame, findings=(found.finding("They were split like any other rows, as asked."),))
+    if _TOGETHER not in frame.decisions:
+        reason = f"{frame.reason} Duplicate rows stay together."
+        frame = replace(frame, reason=reason, decisions=(*frame.decisions, _TOGETHER))
+    problem = replace(problem, groups=joined_groups(problem.groups, found.codes))
+    # Where new rows will repeat old ones as well, the final model is tuned for that.
+    final = frame.final if found.are_natural(problem.truth if problem.n_classes else None) else problem
+    finding = found.finding("Copies of a row were kept on one side of every split.")
+    return replace(frame, problem=problem, final=final, findings=(finding,))

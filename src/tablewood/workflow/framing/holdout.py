@@ -20,6 +20,7 @@ _ROLLS = 3  # periods in which a small table with a time is scored, each a sixth
 class Design(NamedTuple):
     splits: list[Split]  # over time, the earliest first
     words: str  # the held-out rows
+    why: str = ""  # there are several splits
 
 
 def hold_out(problem: Problem) -> Design:
@@ -33,7 +34,8 @@ def hold_out(problem: Problem) -> Design:
     design = _at_random(problem) if problem.time is None else _over_time(problem)
     for split in design.splits:
         problem.require_variety(split.train, "every training row", "Add rows, or validate in another way.")
-    return design
+    few = "The table is small" if len(problem) <= SMALL else "The table has few groups"
+    return design._replace(why=f"{few}, so it is cross-validated.") if len(design.splits) > 1 else design
 
 
 def single_split(problem: Problem) -> Split | None:
@@ -75,10 +77,6 @@ def _folds(truth: np.ndarray, n_classes: int, groups: np.ndarray | None, seed: i
 def _over_time(problem: Problem) -> Design:
     assert problem.time is not None
     times, name = problem.time.to_series(), problem.time.name
-    if times.drop_nulls().n_unique() < 2:
-        raise TablewoodError(
-            f"The time column {name!r} needs at least two different values. Choose another, or leave time out."
-        )
     splits = _rolling(problem) if len(problem) <= SMALL else [_latest(problem, 0.2)]
     held = np.concatenate([split.valid for split in splits])
     first = str(times[held].min()).removesuffix(" 00:00:00").removesuffix(".0")

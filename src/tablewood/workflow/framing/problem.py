@@ -26,6 +26,7 @@ class Problem:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # codes from 0 of rows that stay together: the user's groups, and duplicates
     time: Column | None = None  # that splits follow; it need not be in `table`
+    group: Column | None = None  # the user's, which tells whether a second table has the same ones
     keep: tuple[str, ...] = ()
     n_jobs: int | None = None
     seed: int = 0
@@ -42,6 +43,7 @@ class Problem:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else group_codes(self.groups[rows]),
             time=None if self.time is None else self.time.take(rows),
+            group=None if self.group is None else self.group.take(rows),
         )
 
     def without_columns(self) -> "Problem":

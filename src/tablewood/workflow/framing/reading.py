@@ -1,6 +1,6 @@
 """From what the user passed to a typed table, and from that to a problem."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,7 +50,7 @@ class Source:
 
 
 def as_names(option: str, names: Names) -> list[str]:
-    if names is not None and not hasattr(names, "__iter__"):
+    if isinstance(names, Iterator) or not (names is None or hasattr(names, "__iter__")):  # a second reading finds none
         refuse(option, names, "a name, or a list of names")
     return [names] if isinstance(names, str) else [] if names is None else list(map(str, names))
 
@@ -73,7 +73,7 @@ def read_source(
     for option, name in roles.items():
         if not isinstance(name, str | None):
             remedy = "To give its values, use an estimator such as BlendRegressor, or add them to the table."
-            raise TablewoodError(f"{option} is the name of a column. {remedy}")
+            raise TablewoodError(f"{option} is the name of a column, as text. {remedy}")
     # An ignored column is not even read, unless the split or the score needs it.
     ignored, needed = as_names("ignore", ignore), {fold(name) for name in (time, group, weight) if name}
     unread = {name: "ignore" for name in ignored if fold(name) not in needed}
@@ -111,12 +111,18 @@ def frame_problem(
         truth,
         classes,
         groups=None if source.group is None else group_codes(fingerprints([typed.column(source.group)])),
-        time=None if source.time is None else time_column(typed, source.time),
+        group=None if source.group is None else typed.column(source.group),
+        time=None if source.time is None else time_column(typed.column(source.time)),
         keep=source.keep,
         n_jobs=n_jobs,
         seed=seed,
     )
     problem = _usable(whole, typed, source.weight)
+    if problem.time is not None:
+        time_column(problem.time)  # again, of the rows that count
+    if classes is not None and problem.weights is not None:  # a class of no weight is none of the model's
+        present, truth = np.unique(problem.truth, return_inverse=True)
+        problem = replace(problem, truth=truth, classes=classes[present])
     problem.require_variety(slice(None), "every row", "Choose another column, or add rows.")
     problem.metric.baseline(problem.truth, problem.truth)  # refuses, before any fit, a target that it cannot score
     if not problem.table.columns:
@@ -144,18 +150,17 @@ def read_second_table(valid: Any, source: Source, problem: Problem) -> Problem:
     readings = {name: first.typed[name].reading for name in wanted if _has(frame.columns, name)}
     typed = replace(first, typed=read_as_fitted(frame, readings, first.source_columns, None)[0], n_rows=len(frame))
     table = typed.drop(*(name for name in typed.columns if name not in problem.table.typed))
-    groups = group_codes(fingerprints([typed.typed[source.group]])) if source.group in typed.typed else None
-    time = typed.typed.get(problem.time_name) if problem.time_name else None
-    whole = replace(problem, table=table, positions=np.arange(len(frame)), truth=truth, weights=None)
-    second = _usable(
-        replace(whole, groups=groups, time=time), typed, source.weight if source.weight in typed.typed else None
-    )
+    group, time = (typed.typed.get(name or "") for name in (source.group, problem.time_name))
+    whole = replace(problem, table=table, positions=np.arange(len(frame)), truth=truth, weights=None, time=time)
+    whole = replace(whole, group=group, groups=None if group is None else group_codes(fingerprints([group])))
+    second = _usable(whole, typed, source.weight if source.weight in typed.typed else None)
     second.metric.baseline(problem.truth, second.truth)
     return second
 
 
-def time_column(table: TypedTable, name: str) -> Column:
-    column = table.column(name)
+def time_column(column: Column) -> Column:
+    """The column, if it can order a split."""
+    name = column.name
     if column.reading.kind not in ("number", "date", "empty"):
         raise TablewoodError(
             f"The time column {name!r} must hold dates or numbers, but holds values such as "

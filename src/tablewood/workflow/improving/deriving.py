@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tablewood.diagnose.fields import Field
 from tablewood.diagnose.finding import Finding
 from tablewood.explain.wording import figure
 from tablewood.table.encoders.derived import derived_values
 from tablewood.table.typed import TypedTable
+from tablewood.workflow.framing.dates import counts_up_with
+from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.improving.bench import Bench
 from tablewood.workflow.improving.leftovers import Leftovers
 from tablewood.workflow.improving.recipe import Formula
@@ -20,7 +23,7 @@ from tablewood.workflow.improving.screening import note_cleared, spell_placehold
 
 _MOST_COLUMNS = 8  # the most needed numbers and dates, which are paired
 _MOST_TRIED, _MOST_REFUSED, _MOST_AGES = 5, 2, 2
-_CODE = re.compile(r"(?i:(\b|_)(id|code|zip|number|no)$)|[a-z]I[dD]$")  # arithmetic on these means nothing
+_CODE = re.compile(r"(?i:(\b|_)(id|code|zip|number|no)$)|[a-z]I[dD]$")
 _YEARS = (1800, 2100)
 _LIKE_SPREAD = 4.0  # two columns are in the same units, as far as one can tell, if their spreads are within this factor
 _LEAST_SIGN = 3.0  # in standard deviations of what chance gives
@@ -107,10 +110,18 @@ def _sides(bench: Bench, table: TypedTable) -> list[_Side]:
             found.append(_Side(name, kind, values))
         elif _YEARS[0] <= low and high <= _YEARS[1] and (distinct == np.round(distinct)).all():
             found.append(_Side(name, "year", values))
-        elif reliance.rise > 2 * reliance.noise and 2 * counts.max() < len(known) and not _CODE.search(name):
-            found.append(_Side(name, "amount", values))
+        elif reliance.rise > 2 * reliance.noise and 2 * counts.max() < len(known):
+            found += [] if _is_label(name, values, bench.at_hand[0].train) else [_Side(name, "amount", values)]
     amounts = [side for side in found if side.kind == "amount"][:_MOST_COLUMNS]
     return [side for side in found if side.kind != "amount"][:_MOST_COLUMNS] + amounts
+
+
+def _is_label(name: str, values: np.ndarray, rows: Problem) -> bool:
+    """A code or an id. Arithmetic on one means nothing, and would keep it from being dropped as a proxy of time."""
+    if name == rows.time_name:
+        return False
+    is_clock = rows.time is not None and counts_up_with(values, rows.time)
+    return is_clock or bool(_CODE.search(name)) or Field(name, "number", values).is_id
 
 
 def _ideas(first: _Side, second: _Side) -> Iterator[_Idea]:

@@ -12,11 +12,11 @@ from tablewood.explain.changes.sampling import sample_rows
 from tablewood.table.schema import learn_schema
 from tablewood.table.typed import TypedTable
 from tablewood.workflow.extent import extent
-from tablewood.workflow.framing.duplicates import fingerprints
+from tablewood.workflow.framing.duplicates import find_duplicates, fingerprints
 from tablewood.workflow.records import listed
 
 MOST_COLUMNS = 200
-_MOST_ROWS = 10_000
+_FEWEST_ROWS, _MOST_ROWS = 10, 10_000  # fewer fall into one order by chance
 _SIMILAR, _SAME_ORDER = 0.9, 0.995  # rank correlations
 _FEW_GAPS = 0.2
 _FEWEST_REPEATS = 30  # two columns that differ in nearly every row match one to one by chance
@@ -34,7 +34,7 @@ def similar_pairs(table: TypedTable, names: list[str], threads: int) -> list[Pai
     """Among the first of `names`, each pair in their order. The closest come first."""
     some = replace(table, typed={name: table.typed[name] for name in names[:MOST_COLUMNS]})
     some = some.take(sample_rows(len(table), _MOST_ROWS, np.random.default_rng(0)))
-    if len(some.columns) < 2:
+    if len(some.columns) < 2 or len(some) < _FEWEST_ROWS:
         return []
     schema, matrix = learn_schema(some, None, preparation=replace(table.preparation, derived={}))
     varied, correlations = rank_correlations(matrix, schema.features, threads) if schema.features else ([], np.empty(0))
@@ -44,7 +44,10 @@ def similar_pairs(table: TypedTable, names: list[str], threads: int) -> list[Pai
         has_gaps = any(gaps[name] > _FEW_GAPS for name in pair)
         are_numbers = all(some.typed[name].keys is None for name in pair)
         found[pair] = Pair(*pair, size, are_numbers and not has_gaps and size >= _SAME_ORDER, has_gaps)
-    found |= {pair: Pair(*pair, 1.0, True, False) for pair in _one_to_one(some)}
+    for pair in _one_to_one(some):
+        # A town's latitude and longitude match one to one as well, but put the rows in different orders.
+        if pair in found or any(some.typed[name].keys is not None for name in pair):
+            found[pair] = Pair(*pair, 1.0, True, False)
     return sorted(found.values(), key=lambda pair: (not pair.is_same, -pair.similarity))
 
 
@@ -67,10 +70,12 @@ def twin_findings(pairs: list[Pair]) -> list[Finding]:
 
 
 def _one_to_one(table: TypedTable) -> list[tuple[str, str]]:
+    if duplicates := find_duplicates(table):  # among copies of rows, any two fine columns would match
+        table = table.take(np.unique(duplicates.codes, return_index=True)[1])
     patterns: dict[bytes, list[str]] = {}
     for name, column in table.typed.items():
         _, first_rows, codes = np.unique(fingerprints([column]), return_index=True, return_inverse=True)
         sizes = np.bincount(codes)
-        if min(len(table) - len(sizes), len(table) - sizes.max()) >= min(_FEWEST_REPEATS, len(table) // 4):
+        if min(len(table) - len(sizes), len(table) - sizes.max()) >= min(_FEWEST_REPEATS, len(table) // 4 or 1):
             patterns.setdefault(first_rows[codes].tobytes(), []).append(name)
     return [pair for names in patterns.values() for pair in combinations(names, 2)]
