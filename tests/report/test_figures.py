@@ -10,11 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix
 
+import tablewood as tw
 from tablewood.explain.contributions import Contributions
 from tablewood.models.links import finish
 from tablewood.plots.ruler import Ruler
 from tablewood.report.charts.axis import WIDE, Axis
-from tablewood.report.words import SHARES, Units, value
+from tablewood.report.figures.effects import interaction_figure
+from tablewood.report.words import MINUS, SHARES, Units, value
 from tablewood.workflow.reporting.contents import gather_contents
 from tablewood.workflow.reporting.failures import band_means
 from tablewood.workflow.reporting.steps import steps_of
@@ -37,9 +39,21 @@ def test_the_planted_effects_are_found_and_put_in_words(contents, odd):
     assert "falls from" in titled(found.effects, odd.formula).caption
     assert f"highest where {odd.markup} is {odd.levels[2]}" in titled(found.effects, odd.markup).caption
     assert found.interaction.title == f"Strongest interaction: {odd.formula} and {odd.markup}"
-    most, least = re.findall(r"by ([\d,]+)% where", found.interaction.caption)
-    assert f"{most}% where {odd.markup} = {odd.levels[2]}" in found.interaction.caption
-    assert int(most) > 200 > 40 > int(least)  # e to the power of 0.5 x 3.3 standard deviations, against nothing
+    most, least = re.findall(r"by .([\d.]+)% where", found.interaction.caption)
+    assert f"{MINUS}{most}% where {odd.markup} = {odd.levels[2]}" in found.interaction.caption
+    assert float(most) > 65 > 30 > float(least)  # e to the power of -0.5 x 3.3 standard deviations, against nothing
+
+
+def test_an_interaction_is_shown_where_it_lies_even_if_it_only_turns_the_slope():
+    x = np.tile(np.arange(5.0), 60)
+    level = np.repeat(list("abcdef"), [60, 60, 55, 55, 40, 30])
+    X = {"x": x, "level": level}
+    tree = tw.TreeRegressor().fit(X, np.where(level == "f", 200 - 100 * x, 100 * x))
+    found = interaction_figure(tw.dependence(tree, X, ("x", "level")), Units(0), in_logs=False)
+    assert "from 0 to 4" in found.caption
+    assert f"by {MINUS}400 where level = f" in found.caption
+    assert "by +400 where level = a" in found.caption
+    assert [key.text[-1] for key in found.chart.keys[:4]] == list("abcf")
 
 
 def test_the_leak_comes_first_and_the_page_has_one_ranking(contents, studies, odd):

@@ -135,6 +135,9 @@ def test_what_the_command_cannot_say_is_given_as_code_alone(studies):
     assert recipe_of(study).command == "tablewood fit table.csv --target y --out study"
     assert recipe_of(replace(study, target="y\r")).command is None
     assert recipe_of(replace(study, source=None)).command is None
+    assert recipe_of(replace(study, settings={"n_jobs": -1})).command == recipe_of(study).command
+    namesake = recipe_of(replace(study, settings={"valid": "table.csv"}))  # as in train/table.csv and test/table.csv
+    assert (namesake.command, "valid=validation_table" in namesake.code) == (None, True)
     prepared = recipe_of(replace(study, settings={"preparation": {"missing": {"x": [1]}}}))
     assert prepared.command is None
     assert "preparation=tw.Preparation(missing={'x': [1]})" in prepared.code

@@ -45,11 +45,9 @@ class Units:
             return f"{value:.4g}".replace("-", MINUS)
         return f"{value:z,.{self.decimals}f}".replace("-", MINUS)
 
-    def difference(self, size: float, points: str = "points") -> str:
-        return f"{100 * size:.1f} {points}" if self.decimals is None else self(size)
-
     def change(self, value: float) -> str:
-        return (MINUS if value < 0 else "+") + self.difference(abs(value), "pts")
+        size = f"{100 * abs(value):.1f} pts" if self.decimals is None else self(abs(value))
+        return (MINUS if value < 0 else "+") + size
 
 
 SHARES = Units(None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tablewood.report.charts.axis import Axis
 
-# Each is a class in style.css. The first four also differ in dash and in shape, for print and for colour blindness.
+# Each is a class in charts.css. The first four also differ in dash and in shape, for print and for colour blindness.
 Tone = Literal["first", "second", "third", "fourth", "muted", "faint", "guide", "whisker"]
 TONES: tuple[Tone, ...] = ("first", "second", "third", "fourth")
 

@@ -1,5 +1,7 @@
 """How one column acts on the prediction, and how two act together."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tablewood.explain.dependence.curve import Dependence
@@ -7,8 +9,8 @@ from tablewood.explain.dependence.labels import Points, Quantity
 from tablewood.explain.dependence.surface import Surface
 from tablewood.explain.wording import count
 from tablewood.report.charts.kinds import TONES, Figure
-from tablewood.report.figures.curves import Curves
-from tablewood.report.words import Units, name
+from tablewood.report.figures.curves import MOST_LEVELS, Curves
+from tablewood.report.words import MINUS, Units, name
 
 _SINGLE_ROWS = 40
 _CLASSES_DRAWN = 3
@@ -41,28 +43,41 @@ def interaction_figure(surface: Surface, units: Units, in_logs: bool) -> Figure 
     if second > first:  # a scale, or else the column with more levels, runs along the chart
         average, counts, points = average.T, counts.T, points[::-1]
     along, across = points
-    chosen = _typical_points(across)
+    offered = _typical_points(across)
     # Where no row is like that, the model's answer is a guess, which is not drawn.
-    bold = np.where(_occurring(counts[:, chosen].T, along), average[:, chosen].T, np.nan)
-    usable = (~np.isnan(bold)).sum(axis=1) > 1
-    labels = across.ruler().labels
-    names = [f"{name(across.values.name)} = {name(labels[place])}" for place in chosen[usable]]
-    curves = Curves(along, names, bold[usable], bold[:0], name(quantity), units)
-    drawn = curves.bold[:, curves.shown]
-    as_ratios = in_logs and not (drawn <= 0).any()  # where effects multiply, their amounts differ without interacting
-    known = (line[~np.isnan(line)] for line in (np.log(drawn) if as_ratios else drawn))
-    spans = [float(np.ptp(line)) if len(line) else 0.0 for line in known]
-    if len(spans) < 2 or not any(spans):
+    bold = np.where(_occurring(counts[:, offered].T, along), average[:, offered].T, np.nan)
+    every = Curves(along, [], bold, bold[:0], name(quantity), units)
+    values = bold[:, every.shown]
+    as_ratios = in_logs and not (values <= 0).any()  # where effects multiply, their amounts differ without interacting
+    values = np.log(values) if as_ratios else values
+    if (contrast := _widest_contrast(values)) is None:
         return None
-    most, least = int(np.argmax(spans)), int(np.argmin(spans))
-    sizes = [f"{np.expm1(spans[at]):,.0%}" if as_ratios else units.difference(spans[at]) for at in (most, least)]
+    pair, (start, end) = contrast
+    usable = np.flatnonzero((~np.isnan(bold)).sum(axis=1) > 1).tolist()
+    drawn = sorted(list(dict.fromkeys([*pair, *usable]))[: len(TONES)], key=offered.__getitem__)
+    labels, steps = across.ruler().labels, [name(along.ruler().labels[at]) for at in every.shown[[start, end]]]
+    names = [f"{name(across.values.name)} = {name(labels[place])}" for place in offered]
+    changes = [values[at, end] - values[at, start] for at in pair]
+    sizes = [f"{np.expm1(one):+z,.1%}".replace("-", MINUS) if as_ratios else units.change(one) for one in changes]
+    column = name(along.values.name)
     caption = (
-        f"The effect of {name(along.values.name)} depends on {name(across.values.name)}. It moves the {name(quantity)} "
-        f"by {sizes[0]} where {names[most]}, and by {sizes[1]} where {names[least]}. "
-        "Only combinations that occur in the table are drawn."
+        f"The effect of {column} depends on {name(across.values.name)}. As {column} goes from {steps[0]} to "
+        f"{steps[1]}, the {name(quantity)} changes by {sizes[0]} where {names[pair[0]]}, and by {sizes[1]} where "
+        f"{names[pair[1]]}. Only combinations that occur in the table are drawn."
     )
-    title = f"Strongest interaction: {name(along.values.name)} and {name(across.values.name)}"
+    curves = replace(every, names=[names[at] for at in drawn], bold=bold[drawn])
+    title = f"Strongest interaction: {column} and {name(across.values.name)}"
     return Figure(title, caption, curves.chart())
+
+
+def _widest_contrast(curves: np.ndarray) -> tuple[list[int], list[int]] | None:
+    """The two curves that are least parallel, the steeper first, and the two points between which they are."""
+    gaps = curves[:, None] - curves
+    widening = np.nan_to_num(gaps[..., None] - gaps[..., None, :])
+    if not widening.size or not widening.any():
+        return None
+    one, other, start, end = map(int, np.unravel_index(widening.argmax(), widening.shape))
+    return sorted([one, other], key=lambda at: -abs(curves[at, end] - curves[at, start])), sorted([start, end])
 
 
 def _levelled(lines: np.ndarray, level: float, in_logs: bool) -> np.ndarray:
@@ -109,9 +124,9 @@ def _of_class(quantity: Quantity, code: int) -> Quantity:
 
 
 def _typical_points(points: Points) -> np.ndarray:
-    """A low, a middling and a high value of a scale, or the commonest levels."""
+    """A low, a middling and a high value of a scale, or the commonest levels, the commonest first."""
     if not points.ruler().is_scale or len(points.counts) <= len(TONES):
-        return np.sort(np.argsort(-points.counts, kind="stable")[: len(TONES)])
+        return np.argsort(-points.counts, kind="stable")[:MOST_LEVELS]
     joined = np.flatnonzero(~points.apart)
     return joined[np.unique((np.array([0.1, 0.5, 0.9]) * (len(joined) - 1)).round().astype(int))]
 

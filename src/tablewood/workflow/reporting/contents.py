@@ -67,7 +67,7 @@ def _why_unexplained(study: Study) -> str:
 def _failure_note(study: Study) -> str:
     notes = [f"From the {count(study.score.rows, 'held-out row')}."]
     if study.held_out.weights is not None:
-        notes.append("Scores are weighted; counts, dots and averages take each row once.")
+        notes.append("Scores and the sizes of misses are weighted; counts, dots and averages take each row once.")
     if study.segments is not None and not study.segments.segments:
         notes.append("No group of them is predicted clearly worse than the rest.")
     return " ".join(notes)

@@ -14,14 +14,19 @@ _LINE = 88
 
 
 def recipe_of(study: Study) -> Recipe:
-    settings = {"target": study.target, **study.settings}
-    where = "in the folder of the file" if study.source else "and your data in a variable named table"
+    source, settings = study.source or None, {"target": study.target, **study.settings}
+    if source is not None and settings.get("valid") == source:  # without their folders, two files would be one
+        settings["valid"] = _UNNAMED
+    where = "in the folder of the file" if source else "and your data in a variable named table"
     notes = [f"With tablewood {__version__}, {where}."]
+    if "valid" in settings:
+        second = "the variable validation_table" if settings["valid"] == _UNNAMED else "the current folder"
+        notes.append(f"The validation table must be in {second}.")
     if "budget" in settings:
         notes.append("What fits in the time budget depends on the machine, so a new run may take other steps.")
     if "random_state" in settings and settings["random_state"] is None:
         notes.append("No seed was set, so a new run will differ by chance.")
-    return Recipe(_code(study.source, settings), _command(study.source, settings), " ".join(notes))
+    return Recipe(_code(source, settings), _command(source, settings), " ".join(notes))
 
 
 def _code(source: str | None, settings: Mapping[str, Any]) -> str:
@@ -43,8 +48,10 @@ def _command(source: str | None, settings: Mapping[str, Any]) -> str | None:
     """None where the study began with a frame, or has an option that only Python takes."""
     if source is None or settings.get("valid") == _UNNAMED:
         return None
-    words = ["tablewood", "fit", f"./{source}" if source.startswith(("-", "~")) else source]
+    words = ["tablewood", "fit", f"./{source}" if source.startswith("-") else source]
     for option, value in settings.items():
+        if option == "n_jobs" and value < 1:  # counted back from all cores, which the command uses anyway
+            continue
         if option == "kinds":
             value = [f"{column}={kind}" for column, kind in value.items()]
         if value is None or isinstance(value, dict) or (option == "sheet" and not isinstance(value, str)):
