@@ -5,7 +5,8 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,14 +14,16 @@ from tablewood.errors import TablewoodError
 
 PathLike = str | os.PathLike[str]
 
+# For each file that is held back, the list in which it waits: as the user's name for it, its draft and its place.
+_WAITING = ContextVar[dict[Path, list[tuple[PathLike, Path, Path]]] | None]("waiting", default=None)
+
 
 @contextmanager
 def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` only once the block has ended without an error."""
-    with _refusing(path):
+    with all_or_none([path]), _refusing(path):
         final = _destination(path)
         draft = final.parent / f".{secrets.token_hex(8)}.part"
-        new_folders = [folder for folder in final.parents if not folder.exists()]
         try:
             final.parent.mkdir(parents=True, exist_ok=True)
             with open(draft, "xb") as file:
@@ -29,13 +32,43 @@ def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(final)
+            (_WAITING.get() or {})[final].append((path, draft, final))
         except BaseException:
-            with suppress(OSError):
-                draft.unlink(missing_ok=True)
-                for folder in new_folders:
-                    folder.rmdir()
+            _remove([draft], [])
             raise
+
+
+@contextmanager
+def all_or_none(paths: Iterable[PathLike]) -> Iterator[None]:
+    """Those of `paths` that the block writes replace their old files together, once it has ended without an error."""
+    whole: list[tuple[PathLike, Path, Path]] = []
+    waiting, new_folders = {}, set[Path]()
+    for path in paths:
+        with _refusing(path):
+            waiting[final := _destination(path)] = whole
+            new_folders.update(folder for folder in final.parents if not folder.exists())
+    token = _WAITING.set(waiting | (_WAITING.get() or {}))
+    try:
+        yield
+        with ExitStack() as renames:  # which goes on to the others if Ctrl-C comes during one
+            for one in reversed(whole):
+                renames.callback(_publish, *one)
+    except BaseException:
+        _remove([draft for _, draft, _ in whole], sorted(new_folders, reverse=True))
+        raise
+    finally:
+        _WAITING.reset(token)
+
+
+def _publish(path: PathLike, draft: Path, final: Path) -> None:
+    with _refusing(path):
+        draft.replace(final)
+
+
+def _remove(drafts: list[Path], folders: list[Path]) -> None:
+    for remove in [*(draft.unlink for draft in drafts), *(folder.rmdir for folder in folders)]:
+        with suppress(OSError):
+            remove()
 
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[object] = ()) -> None:

@@ -64,4 +64,4 @@ def small_blocks(monkeypatch):
 @pytest.fixture
 def small_report(monkeypatch):
     """For tests that are not about the report, which is slow to draw."""
-    monkeypatch.setattr(tw.Study, "report", lambda study, path: Path(path).write_text("a small page"))
+    monkeypatch.setattr("tablewood.workflow.reporting.render_report", lambda study: "a small page")

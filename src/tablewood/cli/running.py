@@ -52,6 +52,10 @@ def run(app: typer.Typer, arguments: list[str]) -> int:
         problem = "There is not enough memory for this table. Try fewer rows or columns."
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except Exception as error:  # a fault of ours: its traceback is wanted, and a script still gets its object
+        if as_json:
+            _print_json({"error": f"{type(error).__name__}: {error}", "status": status, "notices": notices})
+        raise
     try:
         terminal.tell_each("Note", notices)
         terminal.tell_each("Error", [problem])

@@ -1,6 +1,7 @@
 """A study on about one screen. The report has the rest."""
 
 import math
+import re
 from typing import Any
 
 from tablewood.cli.terminal import text
@@ -10,6 +11,7 @@ from tablewood.explain.wording import count, direction, figure, left_out
 from tablewood.workflow.study import Study
 
 _COLUMNS_SHOWN, _FINDINGS_SHOWN, _OPTIONS_SHOWN = 6, 3, 2
+_OPTION = r"""--[a-z-]+ (?:'[^']*'|"'"|[^\s'])+"""  # with its value, as the shell quotes it
 
 
 def study_view(study: Study) -> list[Any]:
@@ -63,7 +65,7 @@ def _drivers(study: Study) -> list[Any]:
 
 
 def _undo(keywords: str) -> str:
-    options = for_the_shell(keywords).replace(" --", "\n--").splitlines()
+    options = re.findall(_OPTION, shell := for_the_shell(keywords)) or shell.splitlines()
     return "\n".join(options) if len(options) <= _OPTIONS_SHOWN else f"{options[0].split()[0]} COLUMN"
 
 

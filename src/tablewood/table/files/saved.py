@@ -27,7 +27,7 @@ class SavedFile:
     """`is_held`: the table will be held in memory whole, which limits the size that it may unpack to."""
 
     def __init__(self, path: str | os.PathLike[str], is_held: bool) -> None:
-        self.path, self.is_held = Path(path).expanduser(), is_held
+        self.path, self.is_held = Path(os.path.expanduser(path)), is_held
         self.share_read = 0.0  # by the pass that read last
         if self.path.is_dir() or self.path.is_char_device():
             raise TablewoodError("It is a folder or a device. Give the path of a file.")
