@@ -28,6 +28,8 @@ def predict(
     method: Annotated[str, Option(metavar="NAME", help="For reasons: shap, or the much quicker path.")] = "shap",
     date_order: options.DateOrder = None,
     sheet: options.Sheet = None,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> Answer:
@@ -38,19 +40,21 @@ def predict(
 
     check_outputs([out], [model_file(model)])
     progress("Predicting", 0.0)
-    written = tw.write_predictions(
-        open_model(model, date_order, threads),
-        table,
-        out,
-        keep=keep,
-        probabilities=probabilities,
-        interval=interval,
-        out_of_range=out_of_range,
-        reasons=reasons,
-        method=method,
-        sheet=sheet,
-        progress=progress,
-    )
+    fitted = open_model(model, date_order, threads, memory)
+    with options.located(table, scheduler, memory, sheet) as rows:
+        written = tw.write_predictions(
+            fitted,
+            rows,
+            out,
+            keep=keep,
+            probabilities=probabilities,
+            interval=interval,
+            out_of_range=out_of_range,
+            reasons=reasons,
+            method=method,
+            sheet=None if scheduler else sheet,
+            progress=progress,
+        )
     return Answer(lambda: asdict(written), list, written_in_words(written))
 
 
@@ -61,6 +65,8 @@ def evaluate(
     metric: options.Metric = None,
     date_order: options.DateOrder = None,
     sheet: options.Sheet = None,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> Answer:
@@ -69,7 +75,9 @@ def evaluate(
     from tablewood.workflow.predictions.feeding import open_model
 
     progress("Scoring the model")
-    found = tw.evaluate(open_model(model, date_order, threads), table, target, metric=metric, sheet=sheet)
+    fitted = open_model(model, date_order, threads, memory)
+    with options.located(table, scheduler, memory, sheet) as rows:
+        found = tw.evaluate(fitted, rows, target, metric=metric, sheet=None if scheduler else sheet)
     return Answer(lambda: evaluation_values(found), lambda: evaluation_view(found))
 
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +11,7 @@ from typer import Argument, Option
 
 from tablewood.errors import TablewoodError
 
-TABLE_HELP = "A CSV, Parquet, Feather, xlsx or JSON Lines file."
+TABLE_HELP = "A CSV, Parquet, Feather, xlsx or JSON Lines file; a folder or a glob of them."
 
 
 def column(meaning: str) -> Any:
@@ -43,9 +45,22 @@ Preparation = Annotated[Path | None, Option(metavar="FILE", help="A JSON file of
 Effort = Annotated[str, Option(metavar="LEVEL", help="standard fits a blend, and quick a forest alone.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook to read.")]
 Threads = Annotated[int | None, Option(metavar="N", min=1, callback=_limit_polars, help="All cores, unless given.")]
+Memory = Annotated[
+    str | None, Option(metavar="AMOUNT", help="The most to use, such as 4GB. Half of all, unless given.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, which reads the files.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 # Commands only declare this one. running.py reads it itself, so that a bad command line is answered in JSON too.
 Json = Annotated[bool, Option("--json", help="Print one JSON object, for scripts.")]
+
+
+@contextmanager
+def located(table: Path, scheduler: str | None, memory: str | None, sheet: str | None) -> Iterator[Any]:
+    """The table, as the library takes it."""
+    from tablewood.table.parts.opening import files_on_cluster
+
+    with nullcontext(table) if scheduler is None else files_on_cluster(table, scheduler, memory, sheet) as opened:
+        yield opened
 
 
 def reading(kinds: list[str] | None, date_order: str | None, preparation: Path | None, sheet: str | None) -> Any:

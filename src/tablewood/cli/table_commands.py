@@ -61,6 +61,8 @@ def fit(
     date_order: options.DateOrder = None,
     preparation: options.Preparation = None,
     sheet: options.Sheet = None,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
     seed: options.Seed = 0,
     json: options.Json = False,
@@ -70,7 +72,9 @@ def fit(
     given: Any = {"time": time, "group": group, "weight": weight, "ignore": ignore, "keep": keep, "skip": skip}
     given |= {"valid": valid, "metric": metric, "task": task, "effort": effort, "budget": budget}
     given |= options.reading(kind, date_order, preparation, sheet)
-    return _saved(tw.fit(table, target, progress=progress, n_jobs=threads, random_state=seed, **given), out)
+    with options.located(table, scheduler, memory, sheet) as rows:
+        study = tw.fit(rows, target, memory=memory, progress=progress, n_jobs=threads, random_state=seed, **given)
+    return _saved(study, out)
 
 
 def check(
@@ -87,6 +91,8 @@ def check(
     date_order: options.DateOrder = None,
     preparation: options.Preparation = None,
     sheet: options.Sheet = None,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
     seed: options.Seed = 0,
     json: options.Json = False,
@@ -97,7 +103,10 @@ def check(
     progress("Checking the table")
     given: Any = {"time": time, "group": group, "weight": weight, "ignore": ignore, "keep": keep}
     given |= options.reading(kind, date_order, preparation, sheet)
-    found = tw.check(table, target, metric=metric, task=task, n_jobs=threads, random_state=seed, **given)
+    with options.located(table, scheduler, memory, sheet) as rows:
+        found = tw.check(
+            rows, target, metric=metric, task=task, memory=memory, n_jobs=threads, random_state=seed, **given
+        )
     return Answer(found.summary, lambda: check_view(found))
 
 

@@ -4,7 +4,9 @@ import ast
 import re
 import shlex
 
-_KEYWORDS = "budget|date_order|effort|group|ignore|interval|keep|kinds|level|method|metric|preparation|probabilities"
+_KEYWORDS = (
+    "budget|date_order|effort|group|ignore|interval|keep|kinds|level|memory|method|metric|preparation|probabilities"
+)
 _KEYWORDS += "|reasons|sheet|skip|target|task|time|valid|weight"
 _FLAGS = {"kinds": "kind", "level": "interval", "date_order": "date-order"}
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -26,7 +26,8 @@ class Validated(Model):
 
         Rows with the same value in `groups` are held out together.
         """
-        return self._fit(X, y, sample_weight, groups)
+        given = self._in_memory(X, y, sample_weight, groups)
+        return self if given is None else self._fit(*given)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, times: np.ndarray | None = None) -> Self:
         """`times` stand for the time column, where X does not hold it."""

@@ -9,16 +9,26 @@ from tablewood.diagnose.placeholders import placeholders
 from tablewood.diagnose.profile import Profile, profile
 from tablewood.explain.wording import count
 from tablewood.models.settings import thread_count
+from tablewood.table.parts.memory import Memory
+from tablewood.table.parts.opening import open_large
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.workflow.framing.dates import find_date
 from tablewood.workflow.framing.duplicates import find_duplicates
 from tablewood.workflow.framing.frame import frame_split, with_duplicates
-from tablewood.workflow.framing.reading import Names, frame_problem, read_seed, read_source, time_column
+from tablewood.workflow.framing.reading import (
+    Names,
+    frame_problem,
+    preparation_for,
+    read_seed,
+    read_source,
+    time_column,
+)
 from tablewood.workflow.improving.drifting import find_drift
 from tablewood.workflow.improving.lab import FEWEST_ROWS
 from tablewood.workflow.improving.recipe import Recipe
 from tablewood.workflow.improving.screening import find_leaks, named_target
 from tablewood.workflow.improving.twins import similar_pairs, twin_findings
+from tablewood.workflow.large.sampling import STUDY_COPIES, typed_sample
 from tablewood.workflow.plain import as_plain
 from tablewood.workflow.records import Findings, listed
 
@@ -56,16 +66,23 @@ def check(
     date_order: DateOrder = None,
     preparation: Preparation | None = None,
     sheet: str | int | None = None,
+    memory: Memory = None,
     n_jobs: int | None = None,
     random_state: int | None = 0,
 ) -> Check:
     """Look for leaks, duplicates, placeholders, drift, and constant or redundant columns. The options are `fit`'s."""
     roles: dict[str, Any] = {"time": time, "group": group, "weight": weight, "ignore": ignore, "keep": keep}
-    source = read_source(
-        table, target, **roles, kinds=kinds, date_order=date_order, preparation=preparation, sheet=sheet
-    )
+    reading: Any = roles | {"target": target, "kinds": kinds, "date_order": date_order, "preparation": preparation}
+    findings: list[Finding] = []
+    if (parts := open_large(table, memory, sheet, STUDY_COPIES)) is not None:
+        table, rows = typed_sample(
+            parts, preparation_for(**reading), target, read_seed(random_state), thread_count(n_jobs)
+        )
+        said = f"The check saw a sample of {len(table):,} of the {rows:,} rows, and its counts are of those."
+        findings += [Finding("sample", (), f"{said} It misses most duplicates.", "medium")] * (len(table) < rows)
+    source = read_source(table, **reading, sheet=sheet)
     problem = None if target is None else frame_problem(source, task, metric, n_jobs, random_state)[0]
-    columns, findings, seed = source.predictors if problem is None else problem.table, [], read_seed(random_state)
+    columns, seed = source.predictors if problem is None else problem.table, read_seed(random_state)
     when = problem.time if problem else time_column(source.typed.column(source.time)) if source.time else None
     if when is None and (dated := find_date(columns)) and dated.is_event:
         when = dated.column

@@ -12,7 +12,7 @@ from tablewood.workflow.budget import Clock, Effort, choose_effort
 from tablewood.workflow.finishing.estimating import has_signal
 from tablewood.workflow.finishing.insights import compare_tables, find_overlaps, find_segments
 from tablewood.workflow.finishing.training import fit_model
-from tablewood.workflow.finishing.validation import Validation, pool, score_on_a_fifth, validate
+from tablewood.workflow.finishing.validation import Fold, Validation, pool, score_on_a_fifth, validate
 from tablewood.workflow.framing.frame import Frame, with_duplicates
 from tablewood.workflow.framing.holdout import Design, hold_out
 from tablewood.workflow.framing.problem import Problem
@@ -82,7 +82,7 @@ class Conduct:
         self.clock.announce("Fitting and scoring the model", _CHOSEN)
         if self.design is None:
             assert self.second is not None
-            model, fold = validate(problem, self.second, recipe, self.effort)
+            model, fold = self._validate(problem, self.second, recipe)
             self.validation = pool(problem, self.second, [fold], model)
             return
         folds, splits, start = [], self.design.splits, self.clock.elapsed
@@ -91,7 +91,7 @@ class Conduct:
             is_main = split is splits[-1] and len(self.bench.problem) < len(problem)
             train = self.bench.problem if is_main else problem.take(split.train)
             own = recipe if is_main else self._choose_again(train)
-            model, fold = validate(train, problem.take(split.valid), own, self.effort)
+            model, fold = self._validate(train, problem.take(split.valid), own)
             folds.append(fold)
         scored = problem.take(np.sort(np.concatenate([split.valid for split in splits])))
         self.bench.problem = self.bench.problem.without_columns()  # the refit needs the memory
@@ -110,7 +110,7 @@ class Conduct:
             self.bench.skipped.append(self.clock.cut("refit"))
         else:
             self.clock.announce("Fitting on all rows", _VALIDATED)
-            self.model = fit_model(self.frame.final, self.bench.recipe, self.effort)
+            self.model = self._fit_all()
 
     def examine(self) -> None:
         self.clock.announce("Examining the model", _REFITTED)
@@ -133,6 +133,12 @@ class Conduct:
         elif self._may("segments", self.screening / 2):
             self.segments = find_segments(found, bench.recipe)
             self.findings += self.segments.findings
+
+    def _validate(self, train: Problem, valid: Problem, recipe: Recipe) -> tuple[Any, Fold]:
+        return validate(train, valid, recipe, self.effort)
+
+    def _fit_all(self) -> Any:
+        return fit_model(self.frame.final, self.bench.recipe, self.effort)
 
     def _open_bench(self) -> Bench:
         """Random folds leave no rows apart, so their final choices are made on all. No score rests on those."""

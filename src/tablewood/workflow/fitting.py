@@ -7,13 +7,19 @@ from typing import Any, Literal
 
 from tablewood.errors import TablewoodError
 from tablewood.models.settings import refuse
+from tablewood.table.parts.memory import Memory
+from tablewood.table.parts.opening import open_large
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.workflow.budget import Clock, Progress
 from tablewood.workflow.conduct import Conduct
 from tablewood.workflow.framing.frame import frame_split
 from tablewood.workflow.framing.holdout import hold_out
-from tablewood.workflow.framing.reading import Names, as_names, frame_problem, read_second_table, read_source
+from tablewood.workflow.framing.problem import Problem
+from tablewood.workflow.framing.reading import Names, Source, as_names, frame_problem, read_source
 from tablewood.workflow.improving.steps import STEPS
+from tablewood.workflow.large.sampling import STUDY_COPIES
+from tablewood.workflow.large.second import read_second, with_second
+from tablewood.workflow.large.studying import study_parts
 from tablewood.workflow.plain import as_plain
 from tablewood.workflow.study import Study
 from tablewood.workflow.write_up import write_up
@@ -36,6 +42,7 @@ def fit(
     skip: Names = None,
     effort: Literal["standard", "quick"] = "standard",
     budget: float | None = None,
+    memory: Memory = None,
     progress: Progress | None = None,
     kinds: Mapping[str, str] | None = None,
     date_order: DateOrder = None,
@@ -47,7 +54,8 @@ def fit(
     """Find what is wrong with a table, try what might help, fit a model, and score it on rows that no choice has seen.
 
     Args:
-        table: a file's path; a pandas, Polars or Arrow table; a dict or a list of dicts.
+        table: a file's path; a pandas, Polars or Arrow table; a dict or a list of dicts; a folder, a glob, a
+            LazyFrame or a Dask DataFrame.
         target: the column to predict. Rows where it is empty are left out and counted.
         time: a column of dates or numbers. The latest rows are held out, in place of random ones.
         group: a column whose rows stay on one side of every split, such as a patient's.
@@ -60,6 +68,7 @@ def fit(
         skip: steps to leave out: time, duplicates, placeholders, derive, drift, simplify, recent.
         effort: "quick" fits a forest alone, in place of a blend.
         budget: seconds. Steps that would overrun it are left out, and named in `skipped`.
+        memory: such as "4GB"; by default, half of the total. Past it, choices are made on a sample; see `sampled`.
         progress: called with the step at hand and the share of the work that is done.
         kinds, date_order, preparation, sheet: how to read `table`; see `read_table` and `Preparation`.
         n_jobs: the number of threads; all cores unless given.
@@ -75,22 +84,25 @@ def fit(
         raise TablewoodError("target is the name of a column. To look at a table without one, use tablewood.check.")
     clock.announce("Reading the table", 0.0)
     roles: dict[str, Any] = {"time": time, "group": group, "weight": weight, "ignore": ignore, "keep": keep}
-    source = read_source(
-        table, target, **roles, kinds=kinds, date_order=date_order, preparation=preparation, sheet=sheet
-    )
-    problem, task_reason, metric_reason = frame_problem(source, task, metric, n_jobs, random_state)
-    second = None if valid is None else read_second_table(valid, source, problem)
+    reading: Any = roles | {"target": target, "kinds": kinds, "date_order": date_order, "preparation": preparation}
 
-    frame = frame_split(problem, source.group, skipped, has_second=second is not None)
-    course = Conduct(frame, hold_out(frame.problem) if second is None else None, second, clock, skipped)
-    course.screen()
-    course.improve(effort == "quick")
-    course.validate()
-    course.refit()
-    course.examine()
-    study = write_up(
-        course, source, settings=settings, task_reason=task_reason, metric_reason=metric_reason, source=_name(table)
-    )
+    def conduct(source: Source, problem: Problem, task_reason: str, metric_reason: str, kind: Any = Conduct) -> Study:
+        second, of_rows = (None, None) if valid is None else read_second(valid, source, problem, memory)
+        frame = frame_split(problem, source.group, skipped, has_second=second is not None)
+        course = kind(frame, hold_out(frame.problem) if second is None else None, second, clock, skipped)
+        course.screen()
+        course.improve(effort == "quick")
+        course.validate()
+        course.refit()
+        course.examine()
+        reasons = {"task_reason": task_reason, "metric_reason": metric_reason}
+        return with_second(write_up(course, source, settings=settings, source=_name(table), **reasons), of_rows)
+
+    if (parts := open_large(table, memory, sheet, STUDY_COPIES)) is not None:
+        study = study_parts(parts, reading, conduct, task, metric, memory, n_jobs, random_state)
+    else:
+        source = read_source(table, **reading, sheet=sheet)
+        study = conduct(source, *frame_problem(source, task, metric, n_jobs, random_state))
     clock.announce("Done", 1.0)
     return study
 

@@ -37,6 +37,11 @@ class Skipped(NamedTuple):
     reason: str
 
 
+class Sampled(NamedTuple):
+    step: str
+    rows: int  # of the sample on which it ran
+
+
 class ColumnRole(NamedTuple):
     name: str
     kind: str

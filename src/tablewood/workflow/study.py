@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 import textwrap
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -17,7 +16,7 @@ from tablewood.diagnose.segments.result import Segments
 from tablewood.explain.wording import count, figure
 from tablewood.notices import notify
 from tablewood.workflow.plain import as_plain
-from tablewood.workflow.records import ColumnRole, Decisions, Findings, Skipped, keep_option
+from tablewood.workflow.records import ColumnRole, Decisions, Findings, Sampled, Skipped, keep_option
 from tablewood.workflow.records import Decision as Decision
 from tablewood.workflow.scores import Estimate as Estimate
 from tablewood.workflow.scores import HeldOut as HeldOut
@@ -58,6 +57,7 @@ class Study:
     segments: Segments | None
     held_out: HeldOut
     seconds: float
+    sampled: tuple[Sampled, ...] = ()  # the steps that saw only some rows of a table past the memory budget
 
     @property
     def metric(self) -> str:
@@ -78,9 +78,7 @@ class Study:
         model, summary, page = saved_files(folder)
         contents = {summary: json.dumps(self.summary(), indent=2, allow_nan=False).encode() + b"\n"}
         if report:
-            with tempfile.TemporaryDirectory() as scratch:
-                self.report(draft := Path(scratch, page.name))
-                contents[page] = draft.read_bytes()
+            contents[page] = import_module("tablewood.workflow.reporting").render_report(self).encode()
         # The others replace their old files only once the model is whole, and none does if the disk is full.
         with ExitStack() as drafts:
             for path, content in contents.items():

@@ -32,16 +32,16 @@ def fit_model(problem: Problem, recipe: Recipe, effort: Effort) -> Any:
     forest: Any = ForestClassifier if problem.n_classes else ForestRegressor
     blend: Any = BlendClassifier if problem.n_classes else BlendRegressor
     own = settings | {"preparation": None if table.preparation == Preparation() else table.preparation}
-    looks_ahead, trees = _can_look_ahead(problem, weights), effort.trees or "auto"
+    looks_ahead, trees = can_look_ahead(problem, weights), effort.trees or "auto"
     with quietly():
         if effort.blends or looks_ahead:
             is_read = looks_ahead and problem.time_name in table.typed
             members = None if effort.blends else [forest(trees)]
             model = blend(members, time=problem.time_name if is_read else None, **own)
             times = problem.times if looks_ahead and not is_read else None
-            model._fit(table, problem.labels, weights, None if looks_ahead else _groups(problem), times)
+            model._fit(table, problem.labels, weights, None if looks_ahead else binding_groups(problem), times)
         else:
-            model = forest(trees, **own).fit(table, problem.labels, weights, _groups(problem))
+            model = forest(trees, **own).fit(table, problem.labels, weights, binding_groups(problem))
     for fitted in (model, *getattr(model, "members_", ())):
         fitted.target_name_, fitted.metric_ = problem.target, problem.metric.name
     return model
@@ -67,7 +67,7 @@ def forest_of(model: Any) -> Any:
 def out_of_bag_score(model: Any, problem: Problem, recipe: Recipe) -> float:
     """Of the model's forest, which `fit_model` fitted to these rows. Its bags are drawn again from their seeds."""
     forest, weights = forest_of(model), recipe.weights(problem)
-    groups = None if _can_look_ahead(problem, weights) else _groups(problem)
+    groups = None if can_look_ahead(problem, weights) else binding_groups(problem)
     if groups is None and problem.groups is not None:
         return np.nan  # its bags split the groups
     with quietly():
@@ -86,11 +86,11 @@ def out_of_bag_score(model: Any, problem: Problem, recipe: Recipe) -> float:
     return score(problem.metric, scored) if len(scored.truth) else np.nan
 
 
-def _groups(problem: Problem) -> np.ndarray | None:
+def binding_groups(problem: Problem) -> np.ndarray | None:
     return problem.groups if problem.groups is not None and problem.groups.max() + 1 >= _FEWEST_GROUPS else None
 
 
-def _can_look_ahead(problem: Problem, weights: np.ndarray | None) -> bool:
+def can_look_ahead(problem: Problem, weights: np.ndarray | None) -> bool:
     """Whether the rows that count have an earlier part to learn from and a later part to check on."""
     if problem.time is None or len(problem) < FEWEST_ROWS:
         return False

@@ -37,9 +37,13 @@ class Validation:
 
 def validate(train: Problem, valid: Problem, recipe: Recipe, effort: Effort) -> tuple[Any, Fold]:
     model = fit_model(train, recipe, effort)
+    return model, score_fold(model, train, valid, out_of_bag_score(model, train, recipe))
+
+
+def score_fold(model: Any, train: Problem, valid: Problem, out_of_bag: float) -> Fold:
     some = train if len(train) <= _MOST_ROWS else train.take(_some(len(train)))
     training = {name: score(train.metric, some.scored(found)) for name, found in predict_all(model, some).items()}
-    return model, Fold(valid.positions, predict_all(model, valid), training, out_of_bag_score(model, train, recipe))
+    return Fold(valid.positions, predict_all(model, valid), training, out_of_bag)
 
 
 def pool(train: Problem, scored: Problem, folds: list[Fold], model: Any) -> Validation:

@@ -87,6 +87,11 @@ def find_duplicates(
     return None
 
 
+def compared_columns(table: TypedTable) -> list[str]:
+    """All but those that only number the rows."""
+    return [name for name, column in table.typed.items() if not _is_serial(column)]
+
+
 def shared_rows(first: TypedTable, second: TypedTable) -> int:
     """How many rows of the second table are also in the first, where that is more than chance would give."""
     names = [name for name in second.columns if name in first.typed and not _is_serial(first.typed[name])]

@@ -15,6 +15,12 @@ from tablewood.table.splits import group_codes
 from tablewood.table.typed import TypedTable
 
 
+def times_of(column: Column) -> np.ndarray:
+    """Numbers, or days for dates; NaN where a row has none."""
+    times = column.values / (DAY if column.reading.kind == "date" else 1.0)
+    return np.where(np.isfinite(times), times, np.nan)
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     target: str
@@ -70,11 +76,7 @@ class Problem:
 
     @property
     def times(self) -> np.ndarray | None:
-        """Numbers, or days for dates; NaN where a row has none."""
-        if self.time is None:
-            return None
-        times = self.time.values / (DAY if self.time.reading.kind == "date" else 1.0)
-        return np.where(np.isfinite(times), times, np.nan)
+        return None if self.time is None else times_of(self.time)
 
     @property
     def time_name(self) -> str | None:

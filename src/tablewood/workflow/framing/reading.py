@@ -70,14 +70,7 @@ def read_source(
     sheet: str | int | None = None,
 ) -> Source:
     roles = {"target": target, "time": time, "group": group, "weight": weight}
-    for option, name in roles.items():
-        if not isinstance(name, str | None):
-            remedy = "To give its values, use an estimator such as BlendRegressor, or add them to the table."
-            raise TablewoodError(f"{option} is the name of a column, as text. {remedy}")
-    # An ignored column is not even read, unless the split or the score needs it.
-    ignored, needed = as_names("ignore", ignore), {fold(name) for name in (time, group, weight) if name}
-    unread = {name: "ignore" for name in ignored if fold(name) not in needed}
-    preparation = as_preparation(preparation, kinds, date_order).with_options(unread)
+    preparation = preparation_for(**roles, ignore=ignore, kinds=kinds, date_order=date_order, preparation=preparation)
     typed = type_table(table, preparation, sheet=sheet, target=target)
     if len(typed) == 0:
         raise TablewoodError("The table is empty: it has no rows. Check that this is the right file or sheet.")
@@ -85,11 +78,22 @@ def read_source(
     for option in ("time", "group", "weight"):
         if found[option] is not None and found[option] == found["target"]:
             raise TablewoodError(f"{found[option]!r} is both the target and the {option} column. Choose another.")
-    ignored = [find_column(name, typed.source_columns) for name in ignored]
+    ignored = [find_column(name, typed.source_columns) for name in as_names("ignore", ignore)]
     kept = tuple(_in_use(typed, name, "kept") for name in as_names("keep", keep))
     if both := [name for name in kept if name in ignored or name == found["target"]]:
         raise TablewoodError(f"The kept column {both[0]!r} is the target or is ignored. Take it out of keep.")
     return Source(typed, **found, ignore=tuple(ignored), keep=kept)
+
+
+def preparation_for(**options: Any) -> Preparation:
+    """From the options of `read_source`. An ignored column is not even read, unless the split or the score needs it."""
+    for option in ("target", "time", "group", "weight"):
+        if not isinstance(options[option], str | None):
+            remedy = "To give its values, use an estimator such as BlendRegressor, or add them to the table."
+            raise TablewoodError(f"{option} is the name of a column, as text. {remedy}")
+    needed = {fold(options[role]) for role in ("time", "group", "weight") if options[role]}
+    unread = {name: "ignore" for name in as_names("ignore", options["ignore"]) if fold(name) not in needed}
+    return as_preparation(options["preparation"], options["kinds"], options["date_order"]).with_options(unread)
 
 
 def frame_problem(
@@ -135,7 +139,7 @@ def frame_problem(
         )
     if typed.notices:
         notify(" ".join(typed.notices))
-    return problem, task_reason, "The metric was given." if metric else _why(problem.metric, problem.truth)
+    return problem, task_reason, f"You chose {problem.metric.name}." if metric else _why(problem.metric, problem.truth)
 
 
 def read_second_table(valid: Any, source: Source, problem: Problem) -> Problem:

@@ -38,12 +38,15 @@ class Recipe:
     def weights(self, problem: Problem) -> np.ndarray | None:
         if self.recency is None or (times := problem.times) is None:
             return problem.weights
-        known = np.sort(times[~np.isnan(times)])
-        age = np.where(np.isnan(times), 0.5, 1 - np.searchsorted(known, times, side="right") / len(known))
-        weights = 0.5 ** (_HALVINGS * age) if self.recency == "weighted" else (age <= 0.5) * 1.0
+        weights = self.by_recency(times, np.sort(times[~np.isnan(times)]))
         if np.ptp(problem.truth[weights > 0]) == 0:
             return problem.weights
         return weights if problem.weights is None else weights * problem.weights
+
+    def by_recency(self, times: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """`known` are the times, in rising order, among which a row is old or new."""
+        age = np.where(np.isnan(times), 0.5, 1 - np.searchsorted(known, times, side="right") / len(known))
+        return 0.5 ** (_HALVINGS * age) if self.recency == "weighted" else (age <= 0.5) * 1.0
 
     def _preparation(self, table: TypedTable, names: set[str]) -> Preparation:
         given = table.preparation

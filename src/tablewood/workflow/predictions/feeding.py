@@ -13,6 +13,7 @@ from tablewood.models.base import Model
 from tablewood.models.loading import load
 from tablewood.table.applying import read_blocks_as_fitted
 from tablewood.table.blocks import BLOCK_ROWS, Blocks
+from tablewood.table.parts.memory import Memory, read_budget
 from tablewood.table.reading import Reading
 from tablewood.table.sources import as_frame, has_no_names
 from tablewood.table.typed import TypedTable, type_table
@@ -40,9 +41,11 @@ def as_model(model: Any) -> Any:
     return model
 
 
-def open_model(path: str | os.PathLike[str], date_order: str | None, n_jobs: int | None) -> Any:
+def open_model(path: str | os.PathLike[str], date_order: str | None, n_jobs: int | None, memory: Memory = None) -> Any:
     """The threads that a model was saved with were meant for its fit, perhaps on another machine."""
     model = as_model(path)
+    if memory is not None:
+        model.memory = read_budget(memory).total
     parts = [model]
     for part in parts:
         parts += getattr(part, "members_", ())

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -12,10 +12,16 @@ from tablewood.atomic import check_outputs
 from tablewood.engine.shapley.sharing import Method
 from tablewood.errors import TablewoodError
 from tablewood.explain.contributions import contributions
+from tablewood.models.large.predicting import with_threads
 from tablewood.models.settings import refuse
 from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.notices import Unseen, counting_unseen, warn_of_unseen
+from tablewood.table.parts.folders import input_files, stack
+from tablewood.table.parts.opening import open_large
+from tablewood.table.parts.parts import Parts
+from tablewood.table.parts.runners import running
+from tablewood.table.sources import is_dask
 from tablewood.table.writing import check_csv_name, write_csv
 from tablewood.workflow.budget import Progress
 from tablewood.workflow.predictions.feeding import Fed, as_model, blocks_for, feed, model_file
@@ -46,13 +52,13 @@ def predict(model: Any, table: Any, **options: Any) -> pl.DataFrame:
         sheet: of a workbook.
         progress: called with the step at hand and the share of the work that is done.
     """
-    return pl.concat(list(_Request(as_model(model), **options).blocks(table)))
+    return stack(list(_Request(as_model(model), **options).blocks(table)))
 
 
 def write_predictions(model: Any, table: Any, path: str | os.PathLike[str], **options: Any) -> Written:
     """Write what `predict` gives as CSV, whole or not at all. Memory does not grow with the number of rows."""
     check_csv_name(path)
-    check_outputs([path], [model_file(model) if isinstance(model, (str, os.PathLike)) else None, table])
+    check_outputs([path], [model_file(model) if isinstance(model, (str, os.PathLike)) else None, *input_files(table)])
     request = _Request(as_model(model), **options)
     rows = write_csv(request.blocks(table), path)
     return Written(os.fspath(path), rows, request.columns, request.flagged if request.out_of_range else None)
@@ -88,7 +94,26 @@ class _Request:
             refuse("method", self.method, "shap or path")
 
     def blocks(self, table: Any) -> Iterator[pl.DataFrame]:
-        blocks, unseen = blocks_for(self.model, table, self.sheet, self.reasons > 0), Unseen()
+        unseen, is_remote = Unseen(), is_dask(table) or (isinstance(table, Parts) and table.client is not None)
+        yield from (self._on_cluster if is_remote else self._here)(table, unseen)
+        warn_of_unseen(unseen)
+
+    def _on_cluster(self, table: Any, unseen: Unseen) -> Iterator[pl.DataFrame]:
+        sent = replace(self, model=with_threads(self.model, 1), progress=None)
+        with running(open_large(table, self.model.memory), 1) as runner:  # type: ignore[arg-type]
+            for done, (frame, flagged, more) in enumerate(runner.fetch(runs := runner.scan(sent._of_run)), 1):
+                self.columns, self.flagged = tuple(frame.columns), self.flagged + flagged
+                unseen.update(more)
+                yield frame
+                if self.progress is not None:
+                    self.progress("Predicting", done / len(runs))
+
+    def _of_run(self, run: Any, number: int) -> tuple[pl.DataFrame, int, Unseen]:
+        own = replace(self)  # a worker's threads share the one that was sent
+        return pl.concat(list(own._here(run, unseen := Unseen()))), own.flagged, unseen
+
+    def _here(self, table: Any, unseen: Unseen) -> Iterator[pl.DataFrame]:
+        blocks = blocks_for(self.model, table, self.sheet, self.reasons > 0)
         for number, fed in enumerate(feed(self.model, blocks)):
             if self.reasons and not number:
                 self._background = fed.rows  # with which a model that has no trees compares every row
@@ -103,7 +128,6 @@ class _Request:
             yield pl.DataFrame(columns)
             if self.progress is not None:
                 self.progress("Predicting", blocks.share_read)
-        warn_of_unseen(unseen)
 
     def _reasons(self, fed: Fed) -> dict[str, pl.Series]:
         # Without rows there is nothing to explain, but the columns must be there.
