@@ -127,3 +127,10 @@ def test_where_the_latest_rows_can_judge_nothing_random_ones_do(flaw):
     with pytest.warns(tw.TablewoodWarning, match="random rows are held out"):
         blend = tw.BlendClassifier(time=0, random_state=0).fit(X, x > 0)
     assert log_loss(x > 0, blend.predict_proba(X)) < 0.1
+
+
+def test_a_passing_season_is_not_taken_for_the_new_level():
+    rng, t = np.random.default_rng(0), np.arange(ROWS)
+    y = rng.normal(size=ROWS) + 2.0 * ((t // 200 == 3) & (t % 200 > 40)) - 2.0 * (t // 200 == 4)
+    X = pl.DataFrame({"day": t, "x": rng.normal(size=ROWS)})
+    assert error(y, X)[0] < 1.25

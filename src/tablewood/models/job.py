@@ -75,6 +75,8 @@ def make_job(target: Target, training: Training, seed: int, times: np.ndarray | 
     split = None if times is None else time_fold(training, times, time_name)
     if split is None:
         return Job(target, training, schema, rows, random_folds(training, seed))
+    if schema is None:  # time proxies are cut off in place, and this is the user's array
+        rows = rows._replace(matrix=matrix.copy(order="K"))
     earlier, later = training.take(split.train), training.take(split.valid)
     with quietly():
         old_schema, old = earlier.encode()

@@ -41,7 +41,9 @@ class Validated(Model):
         seed = int(tree_seeds(self.random_state, 1)[0])
         job = make_job(target, training, seed, None if times is None else times[training.used], str(self.time))
         outlook = choose_outlook(job, column if self._may_carry_trend() else None, seed, thread_count(self.n_jobs))
-        self._keep(job, self._learn_with(job, outlook, X), name, named=not has_no_names(X))
+        with outlook.cutting_proxies(job):
+            learned = self._learn_with(job, outlook, X)
+        self._keep(job, learned, name, named=not has_no_names(X))
         return self
 
     def _check_parameters(self) -> None:
@@ -51,7 +53,7 @@ class Validated(Model):
         return False
 
     def _learn_with(self, job: Job, outlook: Outlook, X: Any) -> Learned:
-        return self._learn(outlook.applied_to(job))
+        return self._learn(job)
 
     def _read_times(self, X: Any, rows: np.ndarray | TypedTable) -> tuple[str | int, np.ndarray]:
         """The time column's name, or its position in an array, and its values: numbers, or days for dates."""

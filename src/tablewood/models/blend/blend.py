@@ -9,13 +9,13 @@ from tablewood.errors import DivergenceError, TablewoodError
 from tablewood.models.base import Model
 from tablewood.models.blend.members import ask_apart, can_share, choose_members, fit_apart, names_of, read_as
 from tablewood.models.blend.mixing import Mixer, mix_classes, mix_numbers
-from tablewood.models.extrapolation.outlook import Outlook, choose_outlook
+from tablewood.models.extrapolation.outlook import Outlook
 from tablewood.models.extrapolation.trend import Trend
 from tablewood.models.forest import Forest
 from tablewood.models.job import Job, Learned
 from tablewood.models.links import Scale, finish
 from tablewood.models.saving import Stored
-from tablewood.models.settings import is_number, refuse, thread_count, tree_seeds
+from tablewood.models.settings import is_number, refuse, tree_seeds
 from tablewood.models.validated import Validated
 from tablewood.notices import notify, quietly
 from tablewood.table.sources import has_no_names
@@ -77,11 +77,10 @@ class Blend(Validated):
 
     def _learn_with(self, job: Job, outlook: Outlook, X: Any) -> Learned:
         seed = int(tree_seeds(self.random_state, 1)[0])
-        given, steady = choose_members(self, seed), outlook.applied_to(job)
+        given, steady = choose_members(self, seed), outlook.without_trend(job)
         if not all(can_share(member, self) for member in given) and _turns_negative(job, steady):
             # A member that is fitted apart may take logarithms, and so refuse that target.
-            outlook = choose_outlook(job, None, seed, thread_count(self.n_jobs))
-            steady = outlook.applied_to(job)
+            outlook, steady = Outlook(outlook.alike), job
         scale: Scale = "log1p" if getattr(self, "log_target", False) else "target"
         members: list[Any] = []
         sharing, raws = [], []

@@ -1,11 +1,13 @@
 """How to predict the future: choices that small forests try on the earlier rows, judged on the later ones."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.models.extrapolation.proxies import directions, with_recent_alike
+from tablewood.models.extrapolation.proxies import EVERY_ROW, RECENT, directions, recent_alike, with_recent_alike
 from tablewood.models.extrapolation.trend import STEEPEST_GROWTH, Trend
 from tablewood.models.job import Job, Rows
 from tablewood.models.probe import Probe
@@ -21,21 +23,34 @@ _LEAST_UNKNOWN = 0.05  # the share of the times' variance that other columns mus
 
 
 class Outlook(NamedTuple):
-    recent_alike: bool = False  # see proxies.py
+    alike: float = 0.0  # the share of the latest rows that proxies of time may not tell apart
     trend: Trend | None = None  # of all the rows
     past_trend: Trend | None = None  # of the earlier rows
 
-    def applied_to(self, job: Job) -> Job:
-        if job.past is None or job.times is None:
+    @contextmanager
+    def cutting_proxies(self, job: Job) -> Iterator[None]:
+        """Changes the job's own matrices, and changes them back."""
+        if not self.alike or job.past is None or job.times is None:
+            yield
+            return
+        earlier = job.times[job.splits[0].train]
+        with (
+            recent_alike(job.rows.matrix, job.times, self.alike),
+            recent_alike(job.past.train.matrix, earlier, self.alike),
+        ):
+            yield
+
+    def without_trend(self, job: Job) -> Job:
+        if self.trend is None or self.past_trend is None or job.past is None or job.times is None:
             return job
-        earlier, later = (job.times[rows] for rows in job.splits[0])
-        valid = job.past.valid if self.past_trend is None else self.past_trend.taken_from(job.past.valid, later)
-        past = job.past._replace(train=self.prepare(job.past.train, earlier, self.past_trend), valid=valid)
-        return replace(job, rows=self.prepare(job.rows, job.times, self.trend), past=past)
+        sides = zip((job.past.train, job.past.valid), job.splits[0], strict=True)
+        train, valid = (self.past_trend.taken_from(rows, job.times[positions]) for rows, positions in sides)
+        past = job.past._replace(train=train, valid=valid)
+        return replace(job, rows=self.trend.taken_from(job.rows, job.times), past=past)
 
     def prepare(self, rows: Rows, times: np.ndarray, trend: Trend | None) -> Rows:
         rows = rows if trend is None else trend.taken_from(rows, times)
-        return rows._replace(matrix=with_recent_alike(rows.matrix, times)) if self.recent_alike else rows
+        return rows._replace(matrix=with_recent_alike(rows.matrix, times, self.alike)) if self.alike else rows
 
 
 def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) -> Outlook:
@@ -51,10 +66,10 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
         for then in _trends(train, earlier, feature, probe):
             if then.is_growth in now and then.slope * now[then.is_growth].slope > 0:
                 rivals += [_carrying(then, now[then.is_growth], share) for share in _SHARES_CARRIED]
-    if with_recent_alike(train.matrix, earlier) is not train.matrix:
-        rivals.append(Outlook(False))
+    if has_proxies := with_recent_alike(train.matrix, earlier, EVERY_ROW) is not train.matrix:
+        rivals.append(Outlook())
     if not rivals:
-        return Outlook(True)
+        return Outlook(RECENT)
 
     def losses(outlook: Outlook) -> np.ndarray:
         trend = outlook.past_trend
@@ -62,8 +77,10 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
         each = probe.losses(valid, raw if trend is None else trend.put_back(raw, later))[np.argsort(later)]
         return np.array([period.mean() for period in np.array_split(each, min(_PERIODS, len(each)))])
 
-    best = Outlook(True)
+    best = Outlook(RECENT)
     to_beat = losses(best)
+    if has_proxies and (timeless := losses(Outlook(EVERY_ROW))).mean() < to_beat.mean():  # plainer, so needs no proof
+        best, to_beat = Outlook(EVERY_ROW), timeless
     for rival in rivals:  # the plainest first, and each must be proven better than the best before it
         if _is_material(rival, to_beat.mean() ** 0.5, train) and _is_proven(
             to_beat - (own := losses(rival)), to_beat.mean()
@@ -82,7 +99,7 @@ def _is_material(outlook: Outlook, error: float, rows: Rows) -> bool:
 def _carrying(then: Trend, now: Trend, share: float) -> Outlook:
     """Only the earlier slope is checked, so one that has since grown steeper is believed by half."""
     slope = min(now.slope, (now.slope + then.slope) / 2, key=abs)
-    return Outlook(True, replace(now, slope=share * slope), replace(then, slope=share * then.slope))
+    return Outlook(RECENT, replace(now, slope=share * slope), replace(then, slope=share * then.slope))
 
 
 def _is_proven(gains: np.ndarray, loss: float) -> bool:

@@ -1,15 +1,19 @@
 """Features that only tell the time.
 
 Every future row lies past their last split, so trees predict it like the last few training rows: one stormy evening,
-say. Cutting the features off before the end makes the future like the whole recent period.
+say. Cutting the features off before the end makes the future like the whole recent period. Cutting them off
+altogether makes it like any time, which is better where the recent period was only a season.
 """
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 _PAIRS = 4_000
 _AGREEMENT = 0.9  # pairs of rows in the order of their times, less those against it, over all that are not tied
 _FEWEST_PAIRS = 100
-_RECENT = 0.2  # the share of the rows that is made to look alike
+RECENT, EVERY_ROW = 0.2, 1.0  # shares of the rows that may be made to look alike
 
 
 def directions(matrix: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -21,13 +25,34 @@ def directions(matrix: np.ndarray, times: np.ndarray) -> np.ndarray:
     return np.sign(balance) * ((np.abs(balance) > _AGREEMENT * untied) & (untied >= _FEWEST_PAIRS))
 
 
-def with_recent_alike(matrix: np.ndarray, times: np.ndarray) -> np.ndarray:
+def with_recent_alike(matrix: np.ndarray, times: np.ndarray, share: float = RECENT) -> np.ndarray:
     """The matrix to train on. New rows need no such change, since no split lies past the cut."""
-    signs, result = directions(matrix, times), matrix
-    for feature in np.flatnonzero(signs):
-        rising = matrix[:, feature] * signs[feature]
-        lowest, cut, highest = np.nanquantile(rising, [0, 1 - _RECENT, 1], method="lower")
-        if lowest < cut < highest:  # a switch that was thrown lately keeps its two values
-            result = matrix.copy(order="K") if result is matrix else result
-            result[:, feature] = np.minimum(rising, cut) * signs[feature]
+    features = _cut_off(matrix, times, share)
+    result = matrix.copy(order="K") if features else matrix
+    for feature, values in features.items():
+        result[:, feature] = values
     return result
+
+
+@contextmanager
+def recent_alike(matrix: np.ndarray, times: np.ndarray, share: float) -> Iterator[None]:
+    """The same for a while and in place, since a copy of a large matrix would be the peak of a fit's memory."""
+    features = _cut_off(matrix, times, share)
+    originals = matrix[:, list(features)]
+    try:
+        for feature, values in features.items():
+            matrix[:, feature] = values
+        yield
+    finally:
+        matrix[:, list(features)] = originals
+
+
+def _cut_off(matrix: np.ndarray, times: np.ndarray, share: float) -> dict[int, np.ndarray]:
+    signs, features = directions(matrix, times), {}
+    for feature in np.flatnonzero(signs).tolist():
+        rising = matrix[:, feature] * signs[feature]
+        lowest, cut, highest = np.nanquantile(rising, [0, 1 - share, 1], method="lower")
+        is_switch = not ((lowest < rising) & (rising < highest)).any()  # it may have been thrown lately, and matter
+        if cut < highest and not is_switch and (lowest < cut or share == EVERY_ROW):
+            features[feature] = np.minimum(rising, cut) * signs[feature]
+    return features

@@ -37,7 +37,7 @@ def fit_forest(forest: Any, store: Store, labeller: Labeller, columns: TypedTabl
     learned, ends = learn_whole(store, rows)
     check_feature_count(width := len(learned.schema.features))
     ahead: Outlook = outlook(learned.schema) if outlook else Outlook()
-    row_bytes = _COPIES_OF_CELLS * store.row_bytes + 8 * width * ahead.recent_alike  # which copies the matrix
+    row_bytes = _COPIES_OF_CELLS * store.row_bytes + 8 * width * bool(ahead.alike)  # which copies the matrix
     plan = make_plan(forest._settings(), totals, _class_weights(forest, labeller, totals), width, row_bytes, budget)
     watched_share = 0 if rows.n_classes else len(sample(rows.n_rows, width)) / rows.n_rows
 
