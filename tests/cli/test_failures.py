@@ -1,6 +1,8 @@
 """However a command ends, it says so in a few lines and leaves every file whole."""
 
 import errno
+import itertools
+import json
 import os
 import resource
 import signal
@@ -11,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import tablewood as tw
+from tablewood.atomic import all_or_none, write_atomically
 from tablewood.table import writing
 
 pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
@@ -21,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
     [
         ("fit sales.csv --target prise --out prices", "Did you mean 'price'"),
         ("fit absent.csv --target price --out other", "absent.csv"),
-        ("fit prices --target price", "is a folder"),
+        ("fit prices --target price", "Cannot read"),
         ("fit sales.csv --target price --kind state --out other", "COLUMN=KIND"),
         ("fit sales.csv --target price --kind state=colour", "'colour'"),
         ("fit sales.csv --target price --effort hard", "--effort hard is not allowed"),
@@ -39,6 +42,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
         ("predict prices new.csv --out prices", "not a file"),
         ("predict prices new.csv --out -", "not a file"),
         ("predict prices new.csv --out p.xlsx", "writes CSV"),
+        ("predict prices new.csv --out p.csv.bz2", "writes CSV"),
+        ("predict prices new.csv --out prices/report.html", "writes CSV"),
+        ("predict prices ~absent.csv --out p.csv", "No such file"),
         ("predict prices new.csv --out " + "x" * 300, "Cannot write"),
         ("predict prices new.csv --out a/b/p.csv --keep saleidd", "Did you mean 'sale_id'"),
         ("predict prices new.csv --out p.csv --probabilities", "give --interval 0.9"),
@@ -98,6 +104,44 @@ def test_a_disk_that_fills_up_changes_nothing(run, files, small_report, line):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (done.status, "Nothing was changed" in done.err, files()) == (1, True, before)
+
+
+@pytest.mark.parametrize("folder", ["prices", "new/folder"])
+@pytest.mark.parametrize(("line", "last"), [("fit new.csv --target price", 3), ("demo --rows 12", 4)])
+def test_a_failure_of_the_last_file_leaves_all_the_others_as_they_were(run, files, monkeypatch, line, last, folder):
+    def sync(descriptor):
+        if next(calls) == last:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    calls = itertools.count(1)
+    monkeypatch.setattr(os, "fsync", sync)
+    before, done = files(), run(f"{line} --effort quick --out {folder}")
+    assert (done.status, "Nothing was changed" in done.err, files()) == (1, True, before)
+
+
+def test_an_interrupt_among_the_renames_leaves_no_mixed_folder(tmp_path, monkeypatch):
+    def rename(draft, final):
+        os.replace(draft, final)
+        raise KeyboardInterrupt
+
+    def write():
+        with all_or_none(paths):
+            for path in paths:
+                with write_atomically(path) as file:
+                    file.write(b"new")
+
+    paths = [tmp_path / name for name in "abc"]
+    monkeypatch.setattr(Path, "replace", rename)
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["new"] * 3
+
+
+def test_a_script_gets_its_object_even_from_a_fault_of_ours(run, monkeypatch, capsys):
+    monkeypatch.setattr(tw, "check", lambda *table, **options: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run("check sales.csv --json")
+    assert json.loads(capsys.readouterr().out)["status"] == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -34,12 +34,13 @@ def test_every_keyword_of_the_library_has_an_option(run, monkeypatch, command):
     Path("p.json").write_text('{"missing": {"year_made": [1000]}}')
     line = "sales.csv --target y --time t --group g --weight w --metric mae --task regression --ignore a --ignore b"
     line += " --keep k --kind a=b=text --date-order day-first --preparation p.json --sheet S --threads 2 --seed 5"
+    line += " --memory 4GB"
     run(f"{command} {line}" + " --valid new.csv --skip drift --effort quick --budget 7.5" * (command == "fit"))
     expected = {"table": Path("sales.csv"), "target": "y", "time": "t", "group": "g", "weight": "w", "metric": "mae"}
     expected |= {"task": "regression", "ignore": ["a", "b"], "keep": ["k"], "kinds": {"a=b": "text"}, "sheet": "S"}
     expected |= {"date_order": "day-first", "preparation": tw.Preparation(missing={"year_made": [1000]})}
     expected |= {"n_jobs": 2, "random_state": 5, "valid": Path("new.csv"), "skip": ["drift"], "effort": "quick"}
-    expected |= {"budget": 7.5, "progress": given.get("progress")}
+    expected |= {"budget": 7.5, "memory": "4GB", "progress": given.get("progress")}
     assert given == {name: expected[name] for name in keywords}
 
 
@@ -54,12 +55,12 @@ def test_the_demo_writes_a_report_and_its_suggestions_work(run):
 
 
 def test_the_printed_way_to_undo_a_decision_undoes_it(run, files):
-    pl.read_csv("sales.csv").with_columns((pl.col("price") / 10).alias("the fee")).write_csv("leaky.csv")
+    pl.read_csv("sales.csv").with_columns((pl.col("price") / 10).alias("a --fee")).write_csv("leaky.csv")
     before, line = files(), "fit leaky.csv --target price --effort quick"
     done = run(line)
     assert (files(), "add --out FOLDER" in done.err) == (before, True)
-    undo = re.search(r"Drop the fee +(.*)", done.out)[1]
-    assert "the fee" in run(f"{line} --json", *shlex.split(undo)).json["kept_columns"]
+    undo = re.search(r"Drop a --fee +(.*)", done.out)[1]
+    assert "a --fee" in run(f"{line} --json", *shlex.split(undo)).json["kept_columns"]
 
 
 def test_sheets_and_date_order_reach_the_reader(run):

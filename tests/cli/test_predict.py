@@ -99,6 +99,16 @@ def test_a_decimal_comma_in_the_last_block_holds_for_the_first(run, small_blocks
     assert found.to_list() == model.predict("x.csv").tolist()
 
 
+def test_a_member_apart_gets_small_percentages_and_renamed_columns_as_from_the_whole_file(run, small_blocks):
+    x = np.arange(0, 2000.0, 10)
+    model = tw.BlendRegressor([tw.ForestRegressor(n_estimators=5, preparation=tw.Preparation(log=["x"]))])
+    model.fit({"x": x, "rate": [f"{2 + row % 7}%" for row in range(200)]}, x)
+    Path("~x.csv").write_text("X;rate\n1,234;0,5%\n" + "700;0,5%\n" * 600 + "2,5;3%\n")
+    found = tw.predict(model, "~x.csv")["prediction"]
+    assert found[0] < 100
+    assert found.to_list() == model.predict("~x.csv").tolist()
+
+
 def test_python_takes_a_model_a_path_or_a_folder_and_any_table(run):
     model, new = tw.load("prices/model.tw"), pl.read_csv("new.csv")
     expected = new.select("state", price=model.predict(new))

@@ -14,7 +14,7 @@ _DEMO_ROWS_TO_TRY = 1_000
 
 
 def demo(
-    rows: Annotated[int, Option(metavar="N", min=1, help="The size of the table.")] = 5_000,
+    rows: Annotated[int | None, Option(metavar="N", min=1, help="The size of the table; small, unless given.")] = None,
     out: options.Folder = Path("tablewood-demo"),
     effort: options.Effort = "standard",
     threads: options.Threads = None,
@@ -22,14 +22,19 @@ def demo(
     json: options.Json = False,
 ) -> Answer:
     """Try it all on a made-up table of machinery auctions."""
-    from tablewood.demo.truths import TARGET, TIME
+    from tablewood.atomic import all_or_none, check_outputs
+    from tablewood.demo.truths import TARGET, TIME, TOUR_SIZE
     from tablewood.table.writing import write_csv
+    from tablewood.workflow.study import saved_files
 
     assert out is not None
-    _check_folder(out, [])
+    rows, new = rows or TOUR_SIZE, out / "demo_rows.csv"
+    check_outputs(outputs := [*saved_files(out), new])
     given: Any = {"time": TIME, "metric": "rmsle", "effort": effort, "n_jobs": threads, "random_state": seed}
-    answer = _saved(tw.fit(tw.demo_table(rows, seed, leak=True), TARGET, progress=progress, **given), out)
-    write_csv(tw.demo_table(rows, seed + 1).head(_DEMO_ROWS_TO_TRY), new := out / "demo_rows.csv")
+    study = tw.fit(tw.demo_table(rows, seed, leak=True), TARGET, progress=progress, **given)
+    with all_or_none(outputs):
+        answer = _saved(study, out)
+        write_csv(tw.demo_table(rows, seed + 1).head(_DEMO_ROWS_TO_TRY), new)
     files = f"{quoted(out)} {quoted(new)}"
     tries = [f"explain {files} --row 3", f"evaluate {files}", f"predict {files} --out p.csv"]
     closing = "\n".join([answer.closing, "", "Next, try:", *(f"  tablewood {line}" for line in tries)])
@@ -142,12 +147,15 @@ def _check_folder(out: Path | None, inputs: list[Path | None]) -> None:
 
 
 def _saved(study: "tw.Study", out: Path | None) -> Answer:
+    from tablewood.atomic import all_or_none
     from tablewood.cli.views.study import study_view
+    from tablewood.workflow.study import saved_files
 
     files: dict[str, str] = {}
     closing = "Nothing was saved. For the model and its report, add --out FOLDER."
     if out is not None:
         progress("Writing the report")
-        files = {path.stem: str(path) for path in study.save(out)}
+        with all_or_none(saved_files(out)):
+            files = {path.stem: str(path) for path in study.save(out)}
         closing = "\n".join(f"{name.title():9}{files[name]}" for name in ("report", "model", "summary"))
     return Answer(lambda: study.summary() | {"files": files}, lambda: study_view(study), closing)

@@ -15,7 +15,8 @@ from tablewood.table.plain import side_by_side
 
 _FORMULA = r"^(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 _NEGATIVE_NUMBER = r"^ *-[$€£¥]?[.,]?[0-9]([0-9.,]|[' \u00a0][0-9]{3})*([eE][-+]?[0-9]+)? ?[%$€£¥]? *$"
-_OTHER_FORMATS = {".tsv", ".gz", ".zip", ".parquet", ".feather", ".arrow", ".xlsx", ".xls", ".json", ".jsonl", ".tw"}
+_OTHER_FORMATS = {".tsv", ".parquet", ".pq", ".feather", ".arrow", ".xlsx", ".xls", ".ods", ".json", ".jsonl"}
+_OTHER_FORMATS |= {".ndjson", ".gz", ".zip", ".bz2", ".xz", ".zst", ".tw", ".html"}
 
 
 def check_csv_name(path: str | os.PathLike[str]) -> None:

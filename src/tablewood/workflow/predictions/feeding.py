@@ -13,8 +13,11 @@ from tablewood.models.base import Model
 from tablewood.models.loading import load
 from tablewood.table.applying import read_blocks_as_fitted
 from tablewood.table.blocks import BLOCK_ROWS, Blocks
+from tablewood.table.column import Column
+from tablewood.table.names import match_columns
+from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.parts.memory import Memory, read_budget
-from tablewood.table.reading import Reading
+from tablewood.table.reading import Reading, ambiguous
 from tablewood.table.sources import as_frame, has_no_names
 from tablewood.table.typed import TypedTable, type_table
 
@@ -77,5 +80,16 @@ def feed(model: Any, blocks: Blocks, chosen: Iterable[pl.DataFrame] | None = Non
 
 def _with_numbers(block: pl.DataFrame, typed: TypedTable) -> pl.DataFrame:
     """Numbers are what a block alone might not settle."""
-    numbers = {name: column for name, column in typed.typed.items() if column.reading.kind == "number"}
-    return pl.DataFrame([numbers[cells.name].to_series() if cells.name in numbers else cells for cells in block])
+    names = match_columns(typed.columns, typed.source_columns, block.columns)
+    numbers = {
+        name: column.to_series().alias(name)
+        for name, column in zip(names, typed.typed.values(), strict=True)
+        if column.reading.kind == "number" and not _keeps_its_signs(column)
+    }
+    return pl.DataFrame([numbers.get(cells.name, cells) for cells in block])
+
+
+def _keeps_its_signs(column: Column) -> bool:
+    """A bare 0.5 in place of 0.5% would be refused as a fraction."""
+    texts = column.cells.texts
+    return column.reading.percent and not ambiguous(texts, list(map(parse_number, texts)))
