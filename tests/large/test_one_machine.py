@@ -74,8 +74,8 @@ def test_a_rare_class_in_the_last_part_survives_and_keeps_its_true_share(others,
     model = tw.ForestClassifier(32, memory=tight, random_state=0).fit(save(table.iter_slices(15_000)), "label")
     assert model.classes_.tolist() == table["label"].unique().sort().to_list()
     new = shop(100_000, seed=2)
-    assert (model.predict(new.filter(is_rare)) == "rare").mean() > 0.5
-    assert model.predict_proba(new)[:, -1].mean() == pytest.approx(len(rare) / len(table), rel=0.5)
+    assert model.predict_proba(new.filter(is_rare))[:, -1].mean() > 250 * len(rare) / len(table)
+    assert model.predict_proba(new)[:, -1].mean() == pytest.approx(len(rare) / len(table), rel=0.3)
 
 
 def test_weights_and_class_weights_count_as_in_memory(tight):

@@ -50,6 +50,8 @@ def _open(source: Any, sheet: str | int | None) -> pl.DataFrame | frames.RawColu
         raise TablewoodError("sheet= goes with the path of a workbook. Leave it out for a table in memory.")
     if hasattr(source, "tocsr"):
         raise TablewoodError("Sparse input is not supported. Make it dense with .toarray().")
+    if hasattr(source, "source_columns") and hasattr(type(source), "frame"):  # typed already
+        source = source.frame
     if is_dask(source):
         raise TablewoodError(
             "This takes a table in memory, which a Dask DataFrame is not. Give some of its rows, as with "

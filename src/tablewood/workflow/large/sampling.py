@@ -43,6 +43,8 @@ def choose_labeller(store: Store, whole: Source, task: str | None, metric: str |
 
 def in_the_table(problem: Problem, drawn: Sample, labeller: Labeller) -> Problem:
     """The sample's problem, with the positions and the classes of the whole table, for which its weights stand."""
+    if len(problem) == drawn.sampling.rows:
+        return replace(problem, positions=drawn.positions)
     weights, classes = problem.weights, labeller.classes
     if drawn.weights is not None:
         weights = drawn.weights * (1 if weights is None else weights)
