@@ -50,7 +50,7 @@ def reach_of_leaves(trees: Ensemble, rows: Rows, out: np.ndarray, shares: np.nda
     """The share of new rows that each leaf gets, going by those out of its tree's bag. They add up to about 1."""
     classes, reach = rows.values.astype(np.intp), np.zeros(len(trees.leaf_weights))
     for leaves, flags in zip(find_leaves(trees, rows.matrix, threads).T, out, strict=True):
-        weights = np.unpackbits(flags, count=len(classes), bitorder="little") * rows.weights
+        weights = np.unpackbits(flags, count=len(classes), bitorder="little") * np.asarray(rows.weights)
         totals = np.bincount(classes, weights, len(shares))
         reach += np.bincount(leaves, weights * (shares / np.where(totals > 0, totals, 1))[classes], len(reach))
     return reach / trees.n_trees
