@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # On Linux the plain build brings several GB of CUDA. Where pip is offered no CPU build, the net's tests are skipped.
 TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
+BENCHMARKS := forest tables contributions detours splits_and_scores blend neural intervals study report command large
 
 .PHONY: demo test lint bench
 
@@ -9,7 +10,7 @@ demo: .venv/.installed
 	$(BIN)/tablewood demo
 
 test: .venv/.installed-dev .venv/.torch
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -18,7 +19,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/.installed-bench
-	for name in forest tables contributions detours splits_and_scores neural report; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -168,9 +168,9 @@ def test_numbers_keep_the_digits_that_tell_them_apart():
     assert Units.of(np.array([1e-9, 9e-9]))(2.5e-9).startswith("2.5e")
     assert [SHARES(share) for share in (0, 1e-5, 0.034, 0.5, 0.9999, 1)] == [
         "0%",
-        "<0.1%",
+        "under 0.1%",
         "3.4%",
         "50%",
-        ">99.9%",
+        "over 99.9%",
         "100%",
     ]

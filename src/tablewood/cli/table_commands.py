@@ -147,15 +147,12 @@ def _check_folder(out: Path | None, inputs: list[Path | None]) -> None:
 
 
 def _saved(study: "tw.Study", out: Path | None) -> Answer:
-    from tablewood.atomic import all_or_none
     from tablewood.cli.views.study import study_view
-    from tablewood.workflow.study import saved_files
 
     files: dict[str, str] = {}
     closing = "Nothing was saved. For the model and its report, add --out FOLDER."
     if out is not None:
         progress("Writing the report")
-        with all_or_none(saved_files(out)):
-            files = {path.stem: str(path) for path in study.save(out)}
+        files = {path.stem: str(path) for path in study.save(out)}
         closing = "\n".join(f"{name.title():9}{files[name]}" for name in ("report", "model", "summary"))
     return Answer(lambda: study.summary() | {"files": files}, lambda: study_view(study), closing)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tablewood.errors import TablewoodError
+from tablewood.explain.wording import joined
 from tablewood.models.inputs import training_rows
 from tablewood.table.cells import spell_moment
 from tablewood.table.column import Column
@@ -162,13 +163,5 @@ def rows_allowed(columns: int, most: int, cells: int) -> int:
     return min(most, max(1_000, cells // max(columns, 1)))
 
 
-def percent(share: float) -> str:
-    """Never rounded to all or to nothing."""
-    if share in (0, 1) or 0.095 <= share <= 0.985:
-        return f"{share:.0%}"
-    return "under 0.1%" if share < 0.001 else "over 99.9%" if share > 0.999 else f"{share:.1%}"
-
-
 def listed(names: Sequence[str]) -> str:
-    *others, last = (show([name]) for name in names)
-    return f"{', '.join(others)} and {last}" if others else last
+    return joined([show([name]) for name in names])

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tablewood.diagnose.fields import Field, field_of, percent, rows_allowed, typed
+from tablewood.diagnose.fields import Field, field_of, rows_allowed, typed
 from tablewood.diagnose.finding import Finding
 from tablewood.diagnose.outcome import read_problem
 from tablewood.diagnose.sentinels import find_sentinels
 from tablewood.explain.changes.sampling import sample_rows
 from tablewood.explain.result import Result
-from tablewood.explain.wording import count, figure
+from tablewood.explain.wording import count, figure, percent
 from tablewood.models.training import Target
 from tablewood.table.parsing.words import show
 

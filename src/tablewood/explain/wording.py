@@ -43,3 +43,15 @@ def aligned(rows: list[list[str]], to_the_left: Sequence[bool] | None = None) ->
     pads = [str.ljust if left else str.rjust for left in to_the_left or [i == 0 for i in range(len(widths))]]
     lines = ("   ".join(pad(text, width) for pad, text, width in zip(pads, row, widths, strict=True)) for row in rows)
     return "\n".join(line.rstrip() for line in lines)
+
+
+def percent(share: float) -> str:
+    """Nothing but none and all is written as 0% or 100%."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:z.1%}" if 0 < min(share, 1 - share) < 0.0995 else f"{share:z.0%}"
+
+
+def joined(items: Sequence[str]) -> str:
+    """ "a", "a and b", "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

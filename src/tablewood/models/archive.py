@@ -4,7 +4,6 @@ import json
 import math
 import os
 import zipfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,7 @@ def write_archive(path: str | os.PathLike[str], document: dict[str, Any], arrays
 def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Any error but UnreadableError means that the file is damaged."""
     try:
-        file = Path(path).expanduser().open("rb")
+        file = open(os.path.expanduser(path), "rb")  # noqa: SIM115
     except OSError as error:
         raise UnreadableError(f"Cannot open the model {path}: {error.strerror}. Give the path of a .tw file.") from None
     with file, zipfile.ZipFile(file) as archive:

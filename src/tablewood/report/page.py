@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tablewood.explain.wording import count
+from tablewood.explain.wording import count, percent
 from tablewood.plots import colours
 from tablewood.report import tables, words
 from tablewood.report.contents import Contents, Overview
@@ -47,7 +47,7 @@ def _templates() -> Environment:
         "counted": count,
         "evidence": tables.evidence_in_words,
         "name": words.name,
-        "percent": words.percent,
+        "percent": percent,
         "some_names": tables.some_names,
     }
     return templates

@@ -1,7 +1,6 @@
 """Numbers and names as the page writes them."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any, Self
@@ -9,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tablewood.explain.contributions.result import value_in_words
+from tablewood.explain.wording import percent
 from tablewood.plots.shortening import shorten
 
 MINUS = "\N{MINUS SIGN}"
@@ -53,13 +53,6 @@ class Units:
 SHARES = Units(None)
 
 
-def percent(share: float) -> str:
-    """Nothing but none and all is written as 0% or 100%."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:z.1%}" if 0 < min(share, 1 - share) < 0.0995 else f"{share:z.0%}"
-
-
 def name(text: object) -> str:
     return shorten(text, 60)
 
@@ -69,7 +62,3 @@ def value(cell: Any) -> str:
     if isinstance(cell, datetime):
         cell = cell.date() if cell.time() == time() else cell.replace(microsecond=0, tzinfo=None)
     return name(cell if isinstance(cell, str) else value_in_words(cell))
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

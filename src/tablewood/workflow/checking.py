@@ -50,6 +50,9 @@ class Check:
         note = ["Name a target to look for leaks."] if self.target is None else []
         return "\n".join([repr(self.profile), "", *heading, repr(self.findings), *note])
 
+    def _repr_html_(self) -> str:
+        return self.profile._repr_html_() + self.findings._repr_html_()
+
 
 def check(
     table: Any,

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from tablewood.diagnose.finding import Finding
-from tablewood.explain.wording import figure
+from tablewood.explain.result import html_table
+from tablewood.explain.wording import count, figure, joined
 
 _SEVERITIES = ("high", "medium", "low")
 _NAMES_SHOWN = 4
@@ -69,6 +70,9 @@ class Findings(tuple[Finding, ...]):
             or "No findings."
         )
 
+    def _repr_html_(self) -> str:
+        return html_table(count(len(self), "finding"), self.to_frame().drop("columns"))
+
 
 class Decisions(tuple[Decision, ...]):
     """In the order in which they were made."""
@@ -80,11 +84,14 @@ class Decisions(tuple[Decision, ...]):
     def __repr__(self) -> str:
         return "\n".join(map(str, self)) or "No change was tried."
 
+    def _repr_html_(self) -> str:
+        return html_table(f"{count(len(self), 'change')} tried", self.to_frame().drop("columns"))
+
 
 def listed(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
     """ "a", "a and b", "a, b, c and 7 more"."""
     shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return joined(shown)
 
 
 def keep_option(names: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tablewood.explain.result import html_table
 from tablewood.explain.wording import aligned, direction, figure
 
 
@@ -40,6 +41,9 @@ class Scores:
         heading = [direction(self.metric), "training", "out-of-bag", "validation"]
         rows = [[f"  {s.model}", *map(figure, (s.training, s.out_of_bag, s.validation))] for s in self.models]
         return aligned([heading, *rows])
+
+    def _repr_html_(self) -> str:
+        return html_table(direction(self.metric), self.to_frame())
 
 
 @dataclass(frozen=True, kw_only=True)

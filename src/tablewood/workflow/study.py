@@ -4,13 +4,12 @@ import json
 import os
 import textwrap
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tablewood.atomic import write_atomically
+from tablewood.atomic import all_or_none, write_atomically
 from tablewood.diagnose.drift.result import Drift
 from tablewood.diagnose.segments.result import Segments
 from tablewood.explain.wording import count, figure
@@ -79,12 +78,10 @@ class Study:
         contents = {summary: json.dumps(self.summary(), indent=2, allow_nan=False).encode() + b"\n"}
         if report:
             contents[page] = import_module("tablewood.workflow.reporting").render_report(self).encode()
-        # The others replace their old files only once the model is whole, and none does if the disk is full.
-        with ExitStack() as drafts:
+        with all_or_none([model, *contents]):
             for path, content in contents.items():
-                file = drafts.enter_context(write_atomically(path))
-                file.write(content)
-                file.flush()
+                with write_atomically(path) as file:
+                    file.write(content)
             self.model.save(model)
         if not report and page.exists():
             notify(f"{page} is from an earlier study, and does not describe this model.")

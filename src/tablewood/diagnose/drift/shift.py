@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
-from tablewood.diagnose.fields import Field, percent
+from tablewood.diagnose.fields import Field
+from tablewood.explain.wording import percent
 
 _RANGES = 10
 _LEVELS = 200

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from tablewood.diagnose.fields import Field, percent
+from tablewood.diagnose.fields import Field
 from tablewood.diagnose.leaks.clue import Clue, Grade, Mechanism, beats_chance
 from tablewood.diagnose.leaks.sample import Sample
+from tablewood.explain.wording import percent
 from tablewood.table.parsing.words import show
 
 NEARLY_EXACT = 0.012  # of the variance: noise of about a tenth of the target's spread

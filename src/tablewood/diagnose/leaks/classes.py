@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from tablewood.diagnose.fields import Field, percent
+from tablewood.diagnose.fields import Field
 from tablewood.diagnose.leaks.amounts import cuts_through
 from tablewood.diagnose.leaks.clue import Clue, Grade, Mechanism
 from tablewood.diagnose.leaks.regions import MOST_CODES, Regions, Tally
 from tablewood.diagnose.leaks.sample import Sample
+from tablewood.explain.wording import percent
 from tablewood.table.parsing.words import show
 
 _NEARLY_EXACT = 0.08  # mistakes, for each row on the smaller side

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.diagnose.fields import Field, percent
+from tablewood.diagnose.fields import Field
 from tablewood.diagnose.leaks.amounts import rank_misses, unexplained_share
 from tablewood.diagnose.leaks.classes import gives_classes
 from tablewood.diagnose.leaks.clue import Clue, Grade, Mechanism
 from tablewood.diagnose.leaks.sample import Sample
 from tablewood.diagnose.leaks.terms import NEARLY_EXACT, find_terms, separating_terms
+from tablewood.explain.wording import percent
 from tablewood.table.parsing.words import show
 
 _MOST_ROWS = 2_000

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.diagnose.fields import Field, listed, percent
+from tablewood.diagnose.fields import Field, listed
 from tablewood.diagnose.leaks.clue import Clue, Grade
 from tablewood.diagnose.leaks.sample import Sample
 from tablewood.diagnose.leaks.single import gives_target
+from tablewood.explain.wording import percent
 from tablewood.table.parsing.dates import DAY, parse_date
 from tablewood.table.parsing.words import show
 

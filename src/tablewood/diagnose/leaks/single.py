@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tablewood.diagnose.fields import Field, percent
+from tablewood.diagnose.fields import Field
 from tablewood.diagnose.leaks.amounts import gives_amount
 from tablewood.diagnose.leaks.classes import gives_classes
 from tablewood.diagnose.leaks.clue import Clue, Grade, beats_chance
 from tablewood.diagnose.leaks.sample import Sample
+from tablewood.explain.wording import percent
 from tablewood.table.parsing.words import show
 
 _WORD = re.compile(r"[^\W\d_]+")

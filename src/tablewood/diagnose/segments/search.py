@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tablewood.diagnose.fields import fields_of, percent, rows_allowed, typed
+from tablewood.diagnose.fields import fields_of, rows_allowed, typed
 from tablewood.diagnose.finding import Finding
 from tablewood.diagnose.segments.conditions import Condition
 from tablewood.diagnose.segments.result import Segment, Segments
@@ -23,7 +23,7 @@ from tablewood.explain.scored import (
     take_target,
 )
 from tablewood.explain.subject import as_subject
-from tablewood.explain.wording import count, figure
+from tablewood.explain.wording import count, figure, percent
 from tablewood.models.inputs import read_weights
 from tablewood.models.metrics import METRICS, Metric, find_metric
 from tablewood.notices import quietly

@@ -3,11 +3,11 @@
 import numpy as np
 
 from tablewood.explain.evaluation_result import Evaluation
-from tablewood.explain.wording import count
+from tablewood.explain.wording import count, percent
 from tablewood.plots.shortening import shorten_apart
 from tablewood.report.charts.axis import WIDE, Axis
 from tablewood.report.charts.kinds import Figure, Key, Matrix, Plane, Row, Rows, Series
-from tablewood.report.words import name, percent
+from tablewood.report.words import name
 
 _MOST_IN_MATRIX = 10
 _HARDEST = 8

@@ -3,11 +3,11 @@
 import numpy as np
 
 from tablewood.explain.importance.result import Importance
-from tablewood.explain.wording import count, figure
+from tablewood.explain.wording import count, figure, joined
 from tablewood.plots.shortening import shorten_apart
 from tablewood.report.charts.axis import Axis
 from tablewood.report.charts.kinds import Figure, Key, Row, Rows
-from tablewood.report.words import listed, name
+from tablewood.report.words import name
 
 _MOST_BARS = 12
 
@@ -48,7 +48,7 @@ def _caption(importance: Importance, clear: tuple[str, ...]) -> str:
     if len(clear) > 1:
         ratio = values[0] / values[1]
         lead += f", {ratio:,.1f} times as much as " if ratio >= 1.5 else ", followed by "
-        lead += listed([name(column) for column in clear[1 : 2 if ratio >= 1.5 else 3]])
+        lead += joined([name(column) for column in clear[1 : 2 if ratio >= 1.5 else 3]])
     some = "all" if len(clear) == columns else f"{len(clear):,}"
     counted = f"{some} of the model's {columns:,} columns clearly {'matter' if len(clear) > 1 else 'matters'}"
     shown = f"; the first {_MOST_BARS} are shown" if columns > _MOST_BARS else ""

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tablewood.explain.contributions.result import Contributions
-from tablewood.explain.wording import count
+from tablewood.explain.wording import count, percent
 from tablewood.report.charts.axis import Axis
 from tablewood.report.charts.kinds import Figure, Row, Rows, Tone
-from tablewood.report.words import Units, name, percent, value
+from tablewood.report.words import Units, name, value
 
 _MOST_STEPS = 6
 

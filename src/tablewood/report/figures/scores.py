@@ -6,12 +6,12 @@ import numpy as np
 
 from tablewood.diagnose.drift.result import Drift
 from tablewood.diagnose.segments.result import Segments
-from tablewood.explain.wording import count, direction, figure
+from tablewood.explain.wording import count, direction, figure, joined, percent
 from tablewood.models.metrics import METRICS
 from tablewood.plots.shortening import shorten
 from tablewood.report.charts.axis import Axis
 from tablewood.report.charts.kinds import Figure, Key, Row, Rows
-from tablewood.report.words import METRIC_MEANINGS, listed, name, percent
+from tablewood.report.words import METRIC_MEANINGS, name
 
 _MOST_ROWS = 8
 _GAINS = {
@@ -52,7 +52,7 @@ def models_figure(
     within = f" ({level:.0%} interval {figure(ends[0])} to {figure(ends[1])})" if interval else ""
     caption = (
         f"By {direction(metric)} on held-out rows, the {chosen} scores {figure(scores[chosen])}{within}. "
-        f"Beside it: {listed(others)}."
+        f"Beside it: {joined(others)}."
     )
     sign = 1 if METRICS[metric].higher_is_better else -1
     if any(sign * score > sign * scores[chosen] for model, score in scores.items() if model != "baseline"):

@@ -13,6 +13,7 @@ _LEVEL = 0.9
 # The score is that of models fitted to fewer rows. The final one differs from them, and is more often better than
 # worse, so the interval's worse and better ends move out by these factors.
 _FOR_THE_REFIT = (1.05, 1.25)
+_FEWEST_ROWS = 4  # to show anything
 _SURE, _LEAST_GAIN = 0.975, 0.002  # that the model beats a constant, and by what share of its squared error
 _SURE_OF_ORDER = 0.999
 _PROMISING = 0.25  # of the squared error
@@ -41,6 +42,8 @@ def estimate_score(found: Validation, is_refitted: bool) -> Estimate:
 
 def has_signal(found: Validation) -> bool:
     """Judged by squared error whatever the metric: a model may know much about a rare class that it never predicts."""
+    if len(found.scored) < _FEWEST_ROWS:
+        return False
     scored, gains, clusters = found.scored, _gains(found), clusters_of(found.scored)
     if np.ptp(scored.truth) == 0 or not gains.mean() > _LEAST_GAIN:
         return False

@@ -63,7 +63,7 @@ def _of_amounts(found: Validation) -> str:
     usual = np.quantile(plain, 0.5, weights=scored.weights, method="inverted_cdf")
     return (
         f"On {_rows(found)}, half of the model's predictions of {scored.target} were within {_amount(half)} of the "
-        f"truth, and nine in ten within {_amount(most)}. Always guessing the average gets half within {_amount(usual)}."
+        f"truth, and nine in ten within {_amount(most)}. Guessing one number for all gets half within {_amount(usual)}."
     )
 
 
@@ -74,8 +74,8 @@ def _of_classes(found: Validation) -> str:
     right = np.average(found.predictions.argmax(axis=1) == scored.truth, weights=weights)
     usual = np.average(scored.truth == shares.argmax(), weights=weights)
     sentence = (
-        f"On {_rows(found)}, the model got {scored.target} right for {right:.1%}; always answering "
-        f"{labels[shares.argmax()]} gets {usual:.1%}."
+        f"On {_rows(found)}, the model predicted {scored.target} correctly {right:.1%} of the time. Always answering "
+        f"{labels[shares.argmax()]} is right {usual:.1%} of the time."
     )
     is_rare = (scored.truth == shares.argmin()) * weights
     if len(labels) == 2 and shares.max() >= _LOPSIDED and is_rare.any():

@@ -43,7 +43,7 @@ def _can_order(column: Column) -> bool:
 def _judge(column: Column, table: TypedTable) -> Dated:
     words = _words(column.name)
     if _ATTRIBUTE.search(words):
-        return Dated(column, False, "its name says that it is not when the row happened")
+        return Dated(column, False, "by its name, it is not when each row happened")
     if np.isnan(column.values).mean() > _MOST_GAPS:
         return Dated(column, False, "many rows lack it")
     if _EVENT.search(words):

@@ -89,9 +89,9 @@ class Bench:
 
     @property
     def droppable(self) -> list[str]:
-        """Not what the user asked to keep, what a derived column reads, nor a time that carries a trend."""
+        """Not what the user asked to keep, what a derived column reads, nor the time."""
         table = self.recipe.applied_to(self.problem.table)
-        fixed = {*self.problem.keep, self.problem.time_name if self.lab and self.lab.trend else None}
+        fixed = {*self.problem.keep, self.problem.time_name}
         for formula in table.preparation.derived.values():
             fixed.update(formula_columns(formula, table.source_columns))
         sample = self.at_hand[0].sample.table

@@ -15,6 +15,8 @@ from tablewood.workflow.improving.recipe import Recency
 from tablewood.workflow.improving.rules import Rule, helps, holds_later, likely_helps
 from tablewood.workflow.records import keep_option, listed
 
+_NO_HELP = "Dropping it for this reason did not help on later rows."
+_NOT_TRIED = "Nothing was changed for this reason."
 _MOST_TRIED = 3
 _STRAYS = 0.1  # of neighbouring rows, that may differ: a day in one time zone is two in another
 _NEEDED = 0.02  # of the later rows' loss. A column that they need as much is not tried without.
@@ -30,7 +32,10 @@ def find_drift(table: TypedTable, time: Column, n_jobs: int | None, seed: int) -
 
 
 def drop_drifting(bench: Bench) -> None:
-    """A proxy of time goes unless that does harm; any other column that drifts, only where that helps."""
+    """A proxy of time goes unless that does harm; any other column that drifts, only where that helps.
+
+    The time itself stays. Each fit decides anew how far to heed it, and the last may find a trend that these rows hide.
+    """
     problem = bench.problem
     if problem.time is None:
         return bench.skip("drift", "The split does not follow time.")
@@ -42,11 +47,9 @@ def drop_drifting(bench: Bench) -> None:
         recipe = bench.recipe.without(names, "drift")
         return bench.consider("drift", f"Drop {listed(names)}", names, recipe, rule, keep_option(names))
 
-    free = [name for name in bench.droppable if name != time]
+    free = bench.droppable
     # Columns that the date alone decides stand in for each other, so that none is missed until all are gone.
     calendar = [name for name in free if name in found.proxies or (name in found.columns and _is_calendar(bench, name))]
-    if time in bench.droppable:
-        consider([time, *calendar], likely_helps)
     if time in bench.columns:
         if len(proxies := [name for name in found.proxies if name in free]) > 1:
             consider(proxies, holds_later)
@@ -60,7 +63,7 @@ def drop_drifting(bench: Bench) -> None:
     for finding in found.findings:
         dropped = [name for name in finding.columns if name in bench.recipe.dropped]
         tried = {name for one in bench.decisions if one.step == "drift" for name in one.columns}
-        action = "Dropping did not help on later rows." if tried & set(finding.columns) else ""
+        action = _NO_HELP if tried & set(finding.columns) else _NOT_TRIED
         bench.findings.append(replace(finding, action=f"Dropped {listed(dropped)}." if dropped else action))
 
 

@@ -55,7 +55,7 @@ def _still_wanted(bench: Bench) -> set[str]:
 
 def _drop_unimportant(bench: Bench, ranking: dict[str, Reliance], wanted: set[str], start: Trial) -> None:
     best = next(name for name in (*ranking, *bench.columns) if name in bench.problem.table.typed)
-    free = [name for name in bench.droppable if name not in (best, bench.problem.time_name)]
+    free = [name for name in bench.droppable if name != best]
     free = [name for name in free if name not in wanted]
     blank = [name for name in free if name not in ranking]  # they give no feature
     cuts = [[name for name in free if name in blank or _is_below(ranking[name], *cut)] for cut in _CUTS] + [blank]
@@ -74,7 +74,7 @@ def _is_below(reliance: Reliance, share: float, errors: float) -> bool:
 
 def _drop_redundant(bench: Bench, pairs: list[Pair], start: Trial) -> None:
     """Of each pair, the column that the forest needs less goes."""
-    kept, free = set(bench.columns), set(bench.droppable) - {bench.problem.time_name}
+    kept, free = set(bench.columns), set(bench.droppable)
     twins: dict[str, Pair] = {}
     for pair in pairs:
         stays, goes = (pair.first, pair.second) if pair.second in free else (pair.second, pair.first)

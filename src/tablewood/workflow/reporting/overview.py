@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from tablewood.explain.wording import cell, count, direction, figure
+from tablewood.explain.wording import cell, count, direction, figure, percent
 from tablewood.report.contents import Overview
 from tablewood.report.tables import Table
-from tablewood.report.words import name, percent
+from tablewood.report.words import name
 from tablewood.workflow.records import ColumnRole
 from tablewood.workflow.study import Study
 
