@@ -17,9 +17,9 @@ def measure():
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder)
         commands = [
-            ["fit", titanic, "--target", spec["target"], "--out", out],
+            ["fit", titanic, "--target", spec["target"], "--effort", "quick", "--out", out],
             ["predict", out / "model.tw", titanic, "--out", out / "predictions.csv"],
-            ["demo", "--rows", "3000"],
+            ["demo", "--rows", "3000", "--effort", "quick", "--out", out / "demo"],
         ]
         cold = [_run(command, out / "cache") for command in commands]
         warm = [min(_run(command, out / "cache")[0] for _ in range(3)) for command in commands]
