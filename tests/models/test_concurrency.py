@@ -74,9 +74,20 @@ def test_a_forked_child_trains_though_its_parent_started_openmp(family, library)
 def test_ctrl_c_ends_a_fit_and_its_threads():
     forest = tw.ForestRegressor(1).fit(X, Y)
     before, threads = forest.predict(X), set(threading.enumerate())
-    threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        forest.set_params(n_estimators=100_000, exact=True, max_depth=6).fit(np.tile(X, (25, 1)), np.tile(Y, 25))
+    main, stopped = threading.get_ident(), threading.Event()
+
+    def press_until_stopped():  # Python drops an interrupt that lands in a finaliser
+        pause = 0.3
+        while not stopped.wait(pause):
+            signal.pthread_kill(main, signal.SIGINT)
+            pause = 5
+
+    threading.Thread(target=press_until_stopped).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            forest.set_params(n_estimators=100_000, exact=True, max_depth=6).fit(np.tile(X, (25, 1)), np.tile(Y, 25))
+    finally:
+        stopped.set()
     for thread in set(threading.enumerate()) - threads:
         thread.join(60)
         assert not thread.is_alive()
