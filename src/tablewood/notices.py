@@ -8,12 +8,13 @@ from contextvars import ContextVar
 
 from tablewood.errors import TablewoodWarning
 
-_QUIET = ContextVar("quiet", default=False)
+_HELD_BACK = ContextVar[list[str] | None]("held_back", default=None)
 
 
 def notify(message: str) -> None:
     """Warn at the user's own line, however deep the call."""
-    if _QUIET.get():
+    if (held_back := _HELD_BACK.get()) is not None:
+        held_back.append(message)
         return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("tablewood."):
@@ -22,10 +23,10 @@ def notify(message: str) -> None:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """For work whose notices were given already. Unlike a warnings filter, this leaves other threads alone."""
-    token = _QUIET.set(True)
+def quietly() -> Iterator[list[str]]:
+    """Notices go to the list in place of the user. Unlike a warnings filter, this leaves other threads alone."""
+    token = _HELD_BACK.set(held_back := list[str]())
     try:
-        yield
+        yield held_back
     finally:
-        _QUIET.reset(token)
+        _HELD_BACK.reset(token)

@@ -14,7 +14,7 @@ from tablewood.table.parts.memory import LEAST_ROOM, LIBRARIES
 
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
-parts_cluster = pytest.importorskip("tablewood.table.parts.cluster")
+parts_cluster = pytest.importorskip("tablewood.table.parts.cluster.connecting")
 
 
 def spread(*frames):

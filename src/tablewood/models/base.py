@@ -21,8 +21,9 @@ from tablewood.models.metrics import Task
 from tablewood.models.saving import Stored, save_model
 from tablewood.models.settings import thread_count
 from tablewood.models.training import Target, Training, choose_rows
+from tablewood.table.parts.beside import in_one_run, with_columns
 from tablewood.table.parts.memory import Memory
-from tablewood.table.parts.opening import is_unread, with_columns
+from tablewood.table.parts.opening import is_unread
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.schema import Schema
 from tablewood.table.stored import from_json, to_json
@@ -171,6 +172,7 @@ class Model(BaseEstimator):
             if parts is not None and y is not None:
                 self._fit_large(parts, names, y)
                 return None
+            X, y, sample_weight, groups = in_one_run(X, y=y, sample_weight=sample_weight, groups=groups)
         if not any(isinstance(one, str) or is_unread(one) for one in (y, sample_weight, groups)):
             return X, y, sample_weight, groups
         return take_columns(X, as_preparation(self.preparation, self.kinds, self.date_order), y, sample_weight, groups)

@@ -7,7 +7,8 @@ from tablewood.explain.subject import fitted_model
 from tablewood.models.base import Model
 from tablewood.models.large.predicting import memory_of
 from tablewood.models.large.sampling import Digest
-from tablewood.table.parts.opening import is_unread, with_columns
+from tablewood.table.parts.beside import with_columns
+from tablewood.table.parts.opening import is_unread
 from tablewood.table.parts.parts import Parts
 
 

@@ -24,7 +24,7 @@ def ask_unread(model: Any, method: Any, X: Any, *arguments: Any, **options: Any)
     """`method` is the model's, for a table in memory."""
     model._check_fitted()
     if is_dask(X):
-        from tablewood.table.parts.cluster import lazily
+        from tablewood.table.parts.cluster.frames import lazily
 
         return lazily(partial(_as_pandas, with_threads(model, 1), method.__name__, arguments, options), X)
     if (parts := open_large(X, memory_of(model))) is None:

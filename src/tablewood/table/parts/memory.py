@@ -5,13 +5,13 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from numbers import Integral
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from tablewood.errors import TablewoodError
 
-Memory = str | int | None
+Memory = str | float | None
 
 LIBRARIES = 600 * 10**6  # Python with its libraries loaded, and what a file reader holds
 LEAST_ROOM = 200 * 10**6
@@ -51,13 +51,17 @@ class Budget:
         return self.room * 11 // 20
 
 
+def least_budget() -> int:
+    return LIBRARIES + LEAST_ROOM
+
+
 def read_budget(memory: Any, available: int | None = None) -> Budget:
     """None means a share of what is `available`: by default, of the machine's or the container's total."""
-    least = LIBRARIES + LEAST_ROOM
+    least = least_budget()
     if memory is None:
         return Budget(max(int((available or total_memory()) * _DEFAULT_SHARE), least))
-    if isinstance(memory, Integral) and not isinstance(memory, bool):
-        total = int(memory)
+    if isinstance(memory, Real) and not isinstance(memory, bool) and abs(float(memory)) < 2**63:
+        total = int(float(memory))
     elif isinstance(memory, str) and (found := _AMOUNT.fullmatch(memory)):
         total = int(float(found[1]) * (1024 if found[3] else 1000) ** " KMGT".index(found[2].upper() or " "))
     else:

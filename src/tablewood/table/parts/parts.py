@@ -1,6 +1,7 @@
 """A table that is not in memory, as the parts that it is read from."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -30,12 +31,20 @@ class Query:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         require_polars()
-        try:
+        with querying():
             check_width(len(schema := self._query.collect_schema()))
             yield pl.DataFrame(schema=schema)
             yield from self._query.collect_batches(chunk_size=_BATCH_CELLS // max(len(schema), 8), engine="streaming")
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise TablewoodError(f"The LazyFrame's query fails: {error!s:.400}") from error
+
+
+@contextmanager
+def querying() -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        if "zip node" in str(error):  # of LazyFrames that were set side by side
+            raise TablewoodError("The LazyFrames differ in their number of rows. Give one value per row.") from error
+        raise TablewoodError(f"The LazyFrame's query fails: {error!s:.400}") from error
 
 
 class Held:
@@ -54,6 +63,12 @@ class Parts:
     budget: Budget
     client: Any = None  # of the Dask cluster that reads them
     beside: dict[str, Part] = field(default_factory=dict)  # more columns, each as long as the table; never on a cluster
+    errand: Any = None  # on a worker that conducts the work itself, the state of that task
+
+    @property
+    def is_far(self) -> bool:
+        """Whether this process is outside the cluster that has the rows."""
+        return self.client is not None and self.errand is None
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """Blocks in this process, with the columns in the order of the first."""

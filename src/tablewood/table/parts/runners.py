@@ -1,5 +1,6 @@
 """Running passes over a table's blocks. What a pass leaves for later ones stays where it was made, behind handles."""
 
+import os
 import pickle
 import tempfile
 import threading
@@ -7,9 +8,10 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import reduce
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import polars as pl
@@ -54,7 +56,7 @@ def running(parts: Parts, threads: int) -> Iterator[Runner]:
     if parts.client is None:
         runner: Any = _Local(parts, threads)
     else:
-        from tablewood.table.parts.cluster import Cluster
+        from tablewood.table.parts.cluster.runner import Cluster
 
         runner = Cluster(parts)
     try:
@@ -78,12 +80,22 @@ def in_turn(task: Callable[[Any], Result], items: Iterable[Any], threads: int) -
             yield waiting.popleft().result()
 
 
+def spill_folder(mounts: Path = Path("/proc/mounts")) -> str:
+    """Many Linux systems keep /tmp in memory, and /var/tmp for large files."""
+    folder = tempfile.gettempdir()
+    with suppress(OSError):
+        if "TMPDIR" not in os.environ and f" {folder} tmpfs " in mounts.read_text() and os.access("/var/tmp", os.W_OK):
+            return "/var/tmp"
+    return folder
+
+
 class _Spill:
     """A temporary file without a name, so that nothing is left behind even by a process that is killed."""
 
     def __init__(self) -> None:
         with _on_disk():
-            self._file, self._turn = tempfile.TemporaryFile(prefix="tablewood-"), threading.Lock()  # noqa: SIM115
+            self._file = tempfile.TemporaryFile(prefix="tablewood-", dir=spill_folder())  # noqa: SIM115
+        self._turn = threading.Lock()
         self.close = weakref.finalize(self, self._file.raw.close if hasattr(self._file, "raw") else self._file.close)
 
     def keep(self, value: Any) -> "_Kept":
@@ -110,7 +122,7 @@ def _on_disk() -> Iterator[None]:
         yield
     except OSError as error:
         raise TablewoodError(
-            f"Cannot keep the table's typed cells in {tempfile.gettempdir()}: {error.strerror or error}. Free space "
+            f"Cannot keep the table's typed cells in {spill_folder()}: {error.strerror or error}. Free space "
             "there, or name another folder in the environment variable TMPDIR."
         ) from error
 
