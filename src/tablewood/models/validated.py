@@ -1,6 +1,5 @@
 """Fitting, for the estimators that hold rows out as they learn: boosting, the net and the blend."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -8,11 +7,11 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.models.base import Model
 from tablewood.models.extrapolation.outlook import Outlook, choose_outlook
+from tablewood.models.extrapolation.times import are_strays, strays_as_gaps, tell_of_strays, times_of
 from tablewood.models.inputs import target_name
 from tablewood.models.job import Job, Learned, make_job
-from tablewood.models.settings import refuse, thread_count, tree_seeds
+from tablewood.models.settings import is_whole, refuse, thread_count, tree_seeds
 from tablewood.table.names import find_column
-from tablewood.table.parsing.dates import DAY
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import as_columns, has_no_names
 from tablewood.table.typed import TypedTable, type_table
@@ -33,11 +32,10 @@ class Validated(Model):
         """`times` stand for the time column, where X does not hold it."""
         name = target_name(y, type(self).__name__)
         self._check_parameters()
-        rows = self._read_rows(X)
-        target, training = self._choose_training(rows, y, sample_weight, groups, name or "y")
-        column: str | int | None = None
+        rows, column = self._read_rows(X), None
         if times is None and self.time is not None:
-            column, times = self._read_times(X, rows)
+            rows, times = _read_times(X, rows, column := self._find_time(rows))
+        target, training = self._choose_training(rows, y, sample_weight, groups, name or "y")
         seed = int(tree_seeds(self.random_state, 1)[0])
         job = make_job(target, training, seed, None if times is None else times[training.used], str(self.time))
         outlook = choose_outlook(job, column if self._may_carry_trend() else None, seed, thread_count(self.n_jobs))
@@ -55,26 +53,33 @@ class Validated(Model):
     def _learn_with(self, job: Job, outlook: Outlook, X: Any) -> Learned:
         return self._learn(job)
 
-    def _read_times(self, X: Any, rows: np.ndarray | TypedTable) -> tuple[str | int, np.ndarray]:
-        """The time column's name, or its position in an array, and its values: numbers, or days for dates."""
+    def _find_time(self, rows: np.ndarray | TypedTable) -> str | int:
+        """The time column's name, or its position in an array."""
         names = rows.source_columns if isinstance(rows, TypedTable) else range(rows.shape[1])
-        if isinstance(self.time, Integral) and not isinstance(self.time, bool) and 0 <= int(self.time) < len(names):
-            name = names[int(self.time)]
-        elif isinstance(self.time, str) and isinstance(rows, TypedTable):
-            name = find_column(self.time, rows.source_columns)
-        else:
-            refuse("time", self.time, f"a column's name or, as for an array, its position from 0 to {len(names) - 1}")
-        if not isinstance(rows, TypedTable):
-            times = rows[:, int(name)].astype(np.float64)
-        else:
-            if name not in rows.typed:  # ignored as a predictor, it still orders the rows
-                order = rows.preparation.choice("date_order", str(name))
-                rows = type_table({name: as_columns(X)[str(name)]}, Preparation(date_order=order))
-            column = rows.column(str(name))
-            if column.reading.kind not in ("number", "date"):
-                raise TablewoodError(
-                    f"The time column {name!r} must hold dates or numbers, but holds values such as "
-                    f"{column.to_series().drop_nulls().head(3).to_list()}. Choose another column, or correct this one."
-                )
-            times = column.values / (DAY if column.reading.kind == "date" else 1.0)
-        return name, np.where(np.isfinite(times), times, np.nan)
+        if is_whole(self.time, 0, len(names) - 1):
+            return names[self.time]  # type: ignore[index]
+        if isinstance(self.time, str) and isinstance(rows, TypedTable):
+            return find_column(self.time, rows.source_columns)
+        refuse("time", self.time, f"a column's name or, as for an array, its position from 0 to {len(names) - 1}")
+
+
+def _read_times(X: Any, rows: np.ndarray | TypedTable, name: Any) -> tuple[np.ndarray | TypedTable, np.ndarray]:
+    """The rows to learn from, and their times."""
+    if not isinstance(rows, TypedTable):
+        times = np.where(np.isfinite(rows[:, name]), rows[:, name].astype(np.float64), np.nan)
+        if (strays := are_strays(times, are_days=False)).any():
+            tell_of_strays(name, np.unique(times[strays]).tolist(), strays.sum())
+            rows = rows.copy(order="K")
+            rows[strays, name] = times[strays] = np.nan
+        return rows, times
+    table = rows
+    if name not in rows.typed:  # ignored as a predictor, it still orders the rows
+        order, missing = (rows.preparation.choice(option, name) for option in ("date_order", "missing"))
+        table = type_table({name: as_columns(X)[name]}, Preparation(date_order=order, missing={name: missing or ()}))
+    if table.typed[name].reading.kind not in ("number", "date"):
+        raise TablewoodError(
+            f"The time column {name!r} must hold dates or numbers, but holds values such as "
+            f"{table.typed[name].to_series().drop_nulls().head(3).to_list()}. Choose another, or correct this one."
+        )
+    table = strays_as_gaps(table, name)
+    return table if name in rows.typed else rows, times_of(table.typed[name], table.preparation)

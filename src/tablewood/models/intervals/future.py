@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tablewood.models.extrapolation.times import are_strays
 from tablewood.models.intervals.band import Band, Stretch
 from tablewood.models.intervals.held_out import SEED, USUAL_LEVEL, HeldOut, quantile
 from tablewood.models.job import Rows
@@ -34,8 +35,11 @@ def margin_over_time(scores: np.ndarray, weights: np.ndarray, periods: np.ndarra
 def stretches(band: Band, held: HeldOut, schema: Schema | None, highest: np.ndarray, threads: int) -> Iterator[Stretch]:
     """`highest` is each feature's greatest training value."""
     for feature in _clocks(held.matrix, schema)[:_MOST_CLOCKS]:
-        if np.isfinite(highest[feature]) and (factor := _needed_later(band, held, feature, threads)) > 1:
-            yield Stretch(feature, float(highest[feature]), factor)
+        times = held.matrix[:, feature]
+        strays = are_strays(times, are_days=schema is not None and schema.features[feature].part == "elapsed")
+        last = np.nanmax(times[~strays]) if strays.any() else highest[feature]
+        if np.isfinite(last) and (factor := _needed_later(band, held.take(~strays), feature, threads)) > 1:
+            yield Stretch(feature, float(last), factor)
 
 
 def _clocks(matrix: np.ndarray, schema: Schema | None) -> list[int]:
