@@ -21,9 +21,11 @@ from tablewood.explain.groups import (
 )
 from tablewood.explain.result import Result
 from tablewood.explain.wording import count, left_out
+from tablewood.table.names import find_column
 from tablewood.table.parsing.words import spell
 from tablewood.table.preparation import DateOrder, Preparation
-from tablewood.table.typed import type_table
+from tablewood.table.sources import as_columns
+from tablewood.table.typed import TypedTable, type_table
 
 _MOST_CLASSES = 8
 _QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
@@ -122,7 +124,8 @@ def compare(
     for name in (column, against):
         if not isinstance(name, str | None):
             raise TablewoodError(f"compare takes the names of the table's columns, not a {type(name).__name__}.")
-    typed = type_table(table, Preparation().with_options(kinds, date_order), sheet=sheet, problems={})
+    names = [column] if against is None else [column, against]
+    typed = _only(table, names, Preparation().with_options(kinds, date_order), sheet)
     values = typed.column(column).to_series()
     if not len(values):
         raise TablewoodError("The table is empty: it has no rows. Check that this is the right file or sheet.")
@@ -135,6 +138,18 @@ def compare(
     return Comparison(
         values.filter(known), outcome if _holds_amounts(outcome) else _classes(outcome), int((~known).sum())
     )
+
+
+def _only(table: Any, names: list[str], preparation: Preparation, sheet: str | int | None) -> TypedTable:
+    """The other columns are typed only where they may be what shows that 12.500 means 12500."""
+    if isinstance(table, TypedTable):
+        return table
+    raw = as_columns(table, sheet=sheet)
+    preparation, names = preparation.for_columns(list(raw)), [find_column(name, raw) for name in names]
+    kinds = {name: "ignore" for name in raw if name not in names}
+    alone = type_table(raw, preparation.with_options(kinds), problems=(problems := dict[str, str]()))
+    unsettled = any(one.reading.kind == "number" and one.cells.texts for one in alone.typed.values())
+    return type_table(raw, preparation, problems={}) if problems or unsettled else alone
 
 
 def _holds_amounts(values: pl.Series) -> bool:

@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from tablewood.diagnose.source import Source
 from tablewood.errors import TablewoodError
 from tablewood.explain.wording import joined
-from tablewood.models.inputs import training_rows
 from tablewood.table.cells import spell_moment
 from tablewood.table.column import Column
 from tablewood.table.encoders.cleaning import learn_cleaning
 from tablewood.table.names import find_column
 from tablewood.table.parsing.words import natural_order, show
 from tablewood.table.preparation import Preparation
-from tablewood.table.typed import TypedTable, type_table
+from tablewood.table.typed import TypedTable
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ID_WORDS = frozenset({"id", "key", "index", "idx", "serial", "seq", "rowid", "ref"})
@@ -29,6 +29,7 @@ class Field:
     kind: Literal["number", "date", "levels"]
     values: np.ndarray  # float64, with NaN for a gap; a level is its position in `labels`
     labels: Sequence[str] = ()  # in natural order
+    gap: str = "empty"  # what the user's cells hold where this has a gap, such as "empty or 1000"
 
     @cached_property
     def known(self) -> np.ndarray:
@@ -60,6 +61,15 @@ class Field:
         return np.append((np.cumsum(counts) - counts / 2) / max(counts.sum(), 1), np.nan)[self.codes]
 
     @property
+    def filled(self) -> str:
+        """The opposite of `gap`."""
+        return (
+            "filled in"
+            if self.gap == "empty"
+            else f"{'neither' if ' or ' in self.gap else 'not'} {self.gap}".replace(" or ", " nor ")
+        )
+
+    @property
     def varies(self) -> bool:
         return bool(np.count_nonzero(self.counts) > 1)
 
@@ -83,7 +93,7 @@ class Field:
         return bool(rising > 0.99 or rising < 0.01 or distinct[-1] - distinct[0] < 10 * rows)
 
     def take(self, rows: np.ndarray) -> "Field":
-        return Field(self.name, self.kind, self.values[rows], self.labels)
+        return replace(self, values=self.values[rows])
 
     def bins(self, most: int) -> np.ndarray:
         """Codes from 0 to `most`, which is the gap's: ranges of equal size, or the commonest levels and the rest."""
@@ -105,12 +115,6 @@ class Field:
         return f"{value:,.0f}" if 10_000 <= abs(value) < 1e15 else f"{value:.6g}"
 
 
-def typed(X: Any) -> TypedTable:
-    """Any table or array, typed once and with its notices given once."""
-    rows = training_rows(X, Preparation())
-    return rows if isinstance(rows, TypedTable) else type_table(rows)
-
-
 def named_columns(names: Any, known: Iterable[str], option: str) -> list[str]:
     """What an option names: one column, or several."""
     known = list(known)
@@ -121,8 +125,8 @@ def named_columns(names: Any, known: Iterable[str], option: str) -> list[str]:
         raise TablewoodError(f"{option}= takes names of columns. {error}") from None
 
 
-def fields_of(table: TypedTable, rows: np.ndarray) -> list[Field]:
-    return [field_of([column.take(rows)], table.preparation) for column in table.typed.values()]
+def fields_of(table: TypedTable) -> list[Field]:
+    return [field_of([column], table.preparation) for column in table.typed.values()]
 
 
 def field_of(parts: Sequence[Column], preparation: Preparation) -> Field:
@@ -130,9 +134,12 @@ def field_of(parts: Sequence[Column], preparation: Preparation) -> Field:
     first = parts[0]
     if first.keys is None:
         values = np.concatenate([part.values for part in parts], dtype=np.float64)
-        cleaning = learn_cleaning(first, preparation, None)
-        values = values if cleaning is None else cleaning.apply(values)[0]
-        return Field(first.name, "date" if first.reading.kind == "date" else "number", values)
+        field = Field(first.name, "date" if first.reading.kind == "date" else "number", values)
+        if (cleaning := learn_cleaning(first, preparation, None)) is None:
+            return field
+        cleaned, gaps = cleaning.apply(values)
+        held = ["empty" if np.isnan(one) else field.spell(one) for one in np.unique(values[gaps])[::-1]]
+        return replace(field, values=cleaned, gap=" or ".join(held) or "empty")
     labels: dict[str | None, str] = {}
     used = [np.flatnonzero(np.bincount(part.values + 1)[1:]).tolist() for part in parts]
     for part, codes in zip(parts, used, strict=True):
@@ -148,7 +155,7 @@ def field_of(parts: Sequence[Column], preparation: Preparation) -> Field:
     return Field(first.name, "levels", np.concatenate(pieces), [labels[key].strip() for key in order])
 
 
-def time_column(table: TypedTable, time: Any) -> Column:
+def time_column(table: Source, time: Any) -> Column:
     column = table.column(time)
     if column.keys is not None:
         raise TablewoodError(

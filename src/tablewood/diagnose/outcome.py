@@ -1,23 +1,36 @@
 """A table and its target, however the user gave them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from tablewood.diagnose.fields import typed
-from tablewood.explain.labelled import Labelled, infer_task, read_labelled
-from tablewood.models.metrics import Metric, checked_log1p, find_metric
+import numpy as np
+
+from tablewood.diagnose.source import Source
+from tablewood.explain.labelled import infer_task, read_labelled
+from tablewood.models.metrics import Metric, Task, checked_log1p, find_metric
+from tablewood.models.training import Target
 from tablewood.notices import quietly
-from tablewood.table.typed import TypedTable
 
 
-def read_problem(X: Any, y: Any, task: str | None, metric: str | None) -> tuple[TypedTable, Labelled, Metric]:
-    """`y` is the values, or a column's name. The table has every row; the results say which had no target."""
-    table = typed(X)
+class Outcome(NamedTuple):
+    target: Target  # for every row of the table
+    rows: np.ndarray  # the positions of those that have one
+    values: np.ndarray  # theirs
+    metric: Metric
+    notes: list[str]
+
+
+def read_outcome(
+    table: Source, y: Any, task: str | None, metric: str | None, defaults: dict[Task, str] | None = None
+) -> tuple[Source, Outcome]:
+    """`y` is the values, or the name of a column, which the table then loses. `defaults` are metrics, by task."""
     if isinstance(y, str):
         table, y = table.drop(y), table.target(y)
     chosen = infer_task(y, task, metric)
-    scorer = find_metric(metric, chosen)
+    scorer = find_metric(metric or (defaults or {}).get(chosen), chosen)
     with quietly():
-        labelled = read_labelled(table, y, chosen, None)
+        labelled = read_labelled(np.empty((len(table), 1), np.float32), y, chosen, None)
+    training = labelled.training
     if scorer.name == "rmsle":
-        checked_log1p(labelled.training.values, "target")
-    return table, labelled, scorer
+        checked_log1p(training.values, "target")
+    rows = np.arange(len(table))[training.used]
+    return table, Outcome(labelled.target, rows, training.values, scorer, labelled.notes())

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tablewood.diagnose.fields import Field, field_of, rows_allowed, typed
+from tablewood.diagnose.fields import Field, field_of, fields_of, rows_allowed
 from tablewood.diagnose.finding import Finding
-from tablewood.diagnose.outcome import read_problem
+from tablewood.diagnose.outcome import read_outcome
 from tablewood.diagnose.sentinels import find_sentinels
+from tablewood.diagnose.source import open_source
 from tablewood.explain.changes.sampling import sample_rows
 from tablewood.explain.result import Result
 from tablewood.explain.wording import count, figure, percent
@@ -60,17 +61,15 @@ def placeholders(X: Any, y: Any = None) -> Placeholders:
     Args:
         y: the target's values, or the name of its column in X. It only adds to the evidence.
     """
-    table, target = typed(X), None
+    table, target = open_source(X), None
     if y is not None:
-        table, labelled, _ = read_problem(table, y, None, None)
-        target = labelled.target
-    rows = sample_rows(len(table), rows_allowed(len(table.typed), _MOST_ROWS, _MOST_CELLS), np.random.default_rng(0))
+        table, outcome = read_outcome(table, y, None, None)
+        target = outcome.target
+    rows = sample_rows(len(table), rows_allowed(len(table.columns), _MOST_ROWS, _MOST_CELLS), np.random.default_rng(0))
     findings = []
-    for column in table.typed.values():
-        if column.keys is None:
-            field = field_of([column.take(rows)], table.preparation)
-            if found := find_sentinels(field):
-                findings.append(_finding(field_of([column], table.preparation), found, target))
+    for field in fields_of(table.without_levels().take(rows)):
+        if found := find_sentinels(field):
+            findings.append(_finding(field_of([table.column(field.name)], table.preparation), found, target))
     return Placeholders(tuple(findings))
 
 

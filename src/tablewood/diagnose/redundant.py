@@ -9,17 +9,20 @@ import polars as pl
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
+from tablewood.diagnose.outcome import read_outcome
 from tablewood.diagnose.redundancy_result import Redundancy, Trials
+from tablewood.diagnose.scout import Scout
 from tablewood.diagnose.similarity import rank_correlations
-from tablewood.engine.bags import bagging, ever_out, out_of_bag
-from tablewood.engine.predict import mean_of_leaves
+from tablewood.diagnose.source import open_source
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import sample_rows, whole_number
-from tablewood.explain.labelled import Labelled, features_of, infer_task, read_labelled, separate_target
+from tablewood.explain.changes.tables import as_outputs
+from tablewood.explain.labelled import features_of
 from tablewood.explain.losses import Losses
 from tablewood.explain.tallies import tally
-from tablewood.models.metrics import Metric, find_metric
-from tablewood.models.settings import settle, thread_count, tree_seeds
+from tablewood.models.inputs import numeric_matrix
+from tablewood.models.metrics import Metric
+from tablewood.models.settings import thread_count, tree_seeds
 from tablewood.models.training import Training
 from tablewood.table.preparation import Preparation
 
@@ -44,32 +47,34 @@ def redundancy(
         y: the target's values, or the name of its column in X.
         threshold: the mean absolute correlation at which columns join a group.
         metric, task: as in `fit`, but the metric defaults to r2 for amounts and auc for classes.
-        n_estimators, sample: the trees of each forest, and the most rows that it uses. Correlations use every row.
+        n_estimators, sample: the trees of each forest, and the most rows that are used.
         max_refits: the most columns that are left out one by one, the most similar first.
     """
     if isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 < float(threshold) <= 1:
         raise TablewoodError(f"threshold={threshold!r:.40} is not allowed. It takes a correlation above 0, up to 1.")
-    most = whole_number("max_refits", max_refits, 0)
-    X, y = separate_target(X, y, preparation)
-    task = infer_task(y, task, metric)
-    scorer = find_metric(metric or ("r2" if task == "regression" else "auc"), task)
-    logs = {"log_target": True} if scorer.name == "rmsle" else {}
-    settings = {"n_estimators": n_estimators, "n_jobs": n_jobs, "random_state": random_state}
-    labelled = read_labelled(X, y, task, preparation, **settings, **logs)
-    schema, matrix = labelled.training.encode()
+    most, trees = whole_number("max_refits", max_refits, 0), whole_number("n_estimators", n_estimators, 1)
+    threads, seed = thread_count(n_jobs), int(tree_seeds(random_state, 1)[0])
+    defaults: Any = {"regression": "r2", "classification": "auc"}
+    table, outcome = read_outcome(open_source(X, preparation), y, task, metric, defaults)
+    picked = sample_rows(len(outcome.rows), sample, np.random.default_rng(seed))
+    rows, truth = outcome.rows[picked], outcome.values[picked]
+    n_classes = 0 if outcome.target.classes is None else len(outcome.target.classes)
+    scout = Scout(np.log1p(truth) if outcome.metric.name == "rmsle" else truth, n_classes, seed, threads, None, trees)
+    array = None if preparation is not None or isinstance(y, str) else numeric_matrix(X)
+    some = table.take(rows) if array is None else np.asfortranarray(array[rows])
+    schema, matrix = Training(rows, some, scout.values, n_classes, None).encode()
     features = features_of(schema, matrix.shape[1])
 
-    names, correlations = rank_correlations(matrix, features, thread_count(n_jobs))
+    names, correlations = rank_correlations(matrix, features, threads)
     if len(names) < 2:
         raise TablewoodError("Redundancy compares columns, and fewer than two of these vary. Give more columns.")
     merges = linkage(squareform(1 - np.abs(correlations), checks=False), "average")
     groups = _groups(names, correlations, fcluster(merges, 1 - float(threshold) + 1e-12, "distance"))
-    refits = _Refits(labelled, scorer, matrix, [feature.column for feature in features], sample)
-    trials = _try_without(refits, groups, most)
-    others = tuple(name for name in labelled.columns if name not in names)
-    notes = tuple(labelled.notes())
+    refits = _Refits(scout, outcome.metric, truth, matrix, [feature.column for feature in features])
+    trials = _try_without(refits, groups, most, (len(rows), len(outcome.rows)))
+    others, notes = tuple(name for name in table.columns if name not in names), tuple(outcome.notes)
     return Redundancy(
-        labelled.target.name, tuple(names), correlations, merges, float(threshold), groups, trials, others, notes
+        outcome.target.name, tuple(names), correlations, merges, float(threshold), groups, trials, others, notes
     )
 
 
@@ -83,25 +88,12 @@ def _groups(names: list[str], correlations: np.ndarray, labels: np.ndarray) -> t
 class _Refits:
     """Forests on one matrix and from the same bags, so that they differ only by their columns."""
 
-    def __init__(
-        self, labelled: Labelled, metric: Metric, matrix: np.ndarray, sources: list[str], sample: int | None
-    ) -> None:
-        self._forest, self.available = labelled.forest, len(matrix)
-        self._sources, self._threads = np.array(sources), thread_count(self._forest.n_jobs)
-        self._logs, n_classes = metric.name == "rmsle", labelled.training.n_classes
-        settings, width = self._forest._settings(), matrix.shape[1]
-        self._seeds = tree_seeds(self._forest.random_state, settle(settings, len(matrix), width, n_classes).trees)
-        rows = sample_rows(len(matrix), sample, np.random.default_rng(self._seeds[0]))
-        self._matrix = matrix if len(rows) == len(matrix) else np.asfortranarray(matrix[rows])
-        self._training = Training(rows, self._matrix, labelled.training.values[rows], n_classes, None)
-        self._plan = bagging(len(rows), settle(settings, len(rows), width, n_classes).draws, None)
-        self._wanted = out_of_bag(self._plan, self._seeds, self._threads)
-        self._scored = ever_out(self._wanted, len(rows))
-        truth = self._training.values[self._scored]
-        if len(truth) < 2:
+    def __init__(self, scout: Scout, metric: Metric, truth: np.ndarray, matrix: np.ndarray, sources: list[str]) -> None:
+        self._scout, self._matrix, self._sources = scout, matrix, np.array(sources)
+        self._scored = scout.scored()
+        if len(truth := truth[self._scored]) < 2:
             raise TablewoodError("Too few rows are left out of the trees' bags to score them. Give more rows.")
-        truth = truth.astype(np.intp) if n_classes else np.expm1(truth) if self._logs else truth
-        self.losses, self.rows = Losses(metric, truth, None), len(rows)
+        self.losses = Losses(metric, truth.astype(np.intp) if scout.n_classes else truth, None)
         self._base = self._row_losses(())
         self.score = self.losses.measure(tally(self._base, self._base[None])).score
 
@@ -111,13 +103,12 @@ class _Refits:
         return float(-worse[0] if self.losses.metric.higher_is_better else worse[0]), float(errors[0])
 
     def _row_losses(self, dropped: Sequence[str]) -> np.ndarray:
-        matrix = self._matrix[:, ~np.isin(self._sources, dropped)]
-        trees = self._forest._grow_like(matrix, self._training, self._plan, self._seeds)
-        outputs = mean_of_leaves(trees, matrix, self._threads, self._wanted)[self._scored]
-        return self.losses.of((np.expm1(outputs) if self._logs else outputs)[:, None])
+        kept = ~np.isin(self._sources, dropped)
+        outputs = as_outputs(self._scout.predict(self._matrix[:, kept] if dropped else self._matrix))[self._scored]
+        return self.losses.of((np.expm1(outputs) if self.losses.metric.name == "rmsle" else outputs)[:, None])
 
 
-def _try_without(refits: _Refits, groups: Sequence[Sequence[str]], most: int) -> Trials:
+def _try_without(refits: _Refits, groups: Sequence[Sequence[str]], most: int, rows: tuple[int, int]) -> Trials:
     metric = refits.losses.metric
     members = [(number, name) for number, group in enumerate(groups, 1) for name in group][:most]
     records = [(number, name, *refits.without([name])) for number, name in members]
@@ -128,4 +119,4 @@ def _try_without(refits: _Refits, groups: Sequence[Sequence[str]], most: int) ->
     dropped = tuple(chosen["column"])
     change, error = refits.without(dropped) if len(dropped) > 1 else chosen.row(0)[2:] if dropped else (0.0, 0.0)
     frame = frame.insert_column(2, (frame["change"] + refits.score).alias("score"))
-    return Trials(metric.name, refits.score, frame, dropped, change, error, refits.rows, refits.available)
+    return Trials(metric.name, refits.score, frame, dropped, change, error, *rows)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.engine.bags import bagging, out_of_bag
+from tablewood.engine.bags import Bagging, bagging, ever_out, out_of_bag
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.grow.forest import grow_forest
 from tablewood.engine.grow.node import Rules
@@ -13,7 +13,6 @@ from tablewood.engine.predict import mean_of_leaves
 from tablewood.models.links import finish
 from tablewood.models.settings import tree_seeds
 
-_TREES = 24
 _DEEPEST = 1_000
 
 
@@ -23,6 +22,7 @@ class Scout(NamedTuple):
     seed: int
     threads: int
     groups: np.ndarray | None = None
+    trees: int = 24
 
     def constant(self) -> np.ndarray:
         """What is predicted without any column."""
@@ -38,10 +38,18 @@ class Scout(NamedTuple):
         """The trees, and each row's number or probabilities from those that did not learn it."""
         rows, width = matrix.shape
         per_split = math.ceil(min(width / 2, 4 * math.sqrt(width)))
-        outputs, leaf = self.n_classes if self.n_classes > 2 else 1, 1 if rows < 300 or self.n_classes > 2 else 3
+        outputs = self.n_classes if self.n_classes > 2 else 1
+        leaf = 1 if rows < 300 or self.n_classes > 2 else min(max(3, rows // 2_500), 15)
         rules = Rules(outputs, per_split, leaf, _DEEPEST, max_leaves=0, exact=False, balance_classes=False)
-        plan, seeds = bagging(rows, rows, None, self.groups), tree_seeds(self.seed, _TREES)
+        plan, seeds = self._bags()
         trees = grow_forest(matrix, self.values, rules, plan, seeds, self.threads)
         raw = mean_of_leaves(trees, matrix, self.threads, out_of_bag(plan, seeds, self.threads))
         found = finish(raw, "probability" if self.n_classes else "target")
         return trees, np.where(np.isnan(found), self.constant(), found)
+
+    def scored(self) -> np.ndarray:
+        """Which rows are out of some tree's bag. The others get the constant."""
+        return ever_out(out_of_bag(*self._bags(), self.threads), len(self.values))
+
+    def _bags(self) -> tuple[Bagging, np.ndarray]:
+        return bagging(len(self.values), len(self.values), None, self.groups), tree_seeds(self.seed, self.trees)

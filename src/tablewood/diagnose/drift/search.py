@@ -8,9 +8,10 @@ import numpy as np
 from tablewood.diagnose.drift.result import Drift, Round
 from tablewood.diagnose.drift.shift import Shift, describe_shift, measure_shift
 from tablewood.diagnose.drift.sides import Sides, pair_tables, split_by_time
-from tablewood.diagnose.fields import Field, time_column, typed
+from tablewood.diagnose.fields import Field, time_column
 from tablewood.diagnose.finding import Finding, Severity
 from tablewood.diagnose.scout import Scout
+from tablewood.diagnose.source import open_source
 from tablewood.engine.impurity import impurity_decreases
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import generator
@@ -46,7 +47,7 @@ def drift(
     """
     if new is None and time is None:
         raise TablewoodError("Drift compares two sets of rows. Give a second table, or name a column in time=.")
-    table, threads, random = typed(old), thread_count(n_jobs), generator(random_state)
+    table, threads, random = open_source(old), thread_count(n_jobs), generator(random_state)
     time = None if time is None else time_column(table, time).name
     sides = split_by_time(table, str(time), ignore, random) if new is None else pair_tables(table, new, ignore, random)
     clock = next((field for field in sides.fields if field.name == time), None)

@@ -81,7 +81,8 @@ def describe_shift(field: Field, is_new: np.ndarray) -> tuple[str, dict[str, Any
     """The changes in plain words, the largest first, and as figures."""
     old, new = field.values[~is_new & field.known], field.values[is_new & field.known]
     gaps = [float(1 - field.known[side].mean()) for side in (~is_new, is_new)]
-    changes = [(abs(gaps[1] - gaps[0]), f"its empty cells went from {percent(gaps[0])} to {percent(gaps[1])}")]
+    cells = "its empty cells" if field.gap == "empty" else f"its cells that are {field.gap}"
+    changes = [(abs(gaps[1] - gaps[0]), f"{cells} went from {percent(gaps[0])} to {percent(gaps[1])}")]
     evidence: dict[str, Any] = {"gaps before": gaps[0], "gaps after": gaps[1]} if any(gaps) else {}
     if len(old) and len(new):
         compare = _compare_levels if field.kind == "levels" else _compare_values

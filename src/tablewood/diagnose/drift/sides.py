@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tablewood.diagnose.fields import Field, field_of, named_columns, rows_allowed, time_column
+from tablewood.diagnose.fields import Field, field_of, fields_of, named_columns, rows_allowed, time_column
+from tablewood.diagnose.source import Source, is_text
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import sample_rows
 from tablewood.table.applying import read_as_fitted
@@ -18,6 +19,7 @@ from tablewood.table.typed import TypedTable
 
 _MOST_ROWS = 4_000  # of each side
 _MOST_CELLS = 800_000
+_TIMES_SEEN = 50_000  # to find where the latest fifth begins
 
 
 class Sides(NamedTuple):
@@ -30,7 +32,7 @@ class Sides(NamedTuple):
     unreadable: tuple[tuple[str, str], ...] = ()  # a column, and why
 
 
-def split_by_time(table: TypedTable, time: str, ignore: Any, random: np.random.Generator) -> Sides:
+def split_by_time(table: Source, time: str, ignore: Any, random: np.random.Generator) -> Sides:
     ignored = set(named_columns(ignore, table.source_columns, "ignore")) - {time}
     clock = field_of([time_column(table, time)], table.preparation)
     known = clock.values[clock.known]
@@ -39,15 +41,17 @@ def split_by_time(table: TypedTable, time: str, ignore: Any, random: np.random.G
             f"The time column {clock.name!r} needs at least two different values to tell earlier rows from later ones. "
             "Choose another, or give a second table."
         )
-    parts = time_split(clock.values)
-    old, new = (rows[_sample(len(rows), table, random)] for rows in parts)
-    rows, columns = np.concatenate([old, new]), [one for one in table.typed.values() if one.name not in ignored]
-    fields = [field_of([column.take(rows)], table.preparation) for column in columns]
-    cut = clock.spell(clock.values[parts.valid].min())
-    return Sides(fields, np.arange(len(rows)) >= len(old), (len(parts.train), len(parts.valid)), cut)
+    some = np.append(
+        known[:: len(known) // _TIMES_SEEN + 1], [known.min(), known.max()][: 2 * (len(known) >= _TIMES_SEEN)]
+    )
+    cut = some[time_split(some).valid].min()
+    sides = np.flatnonzero(clock.values < cut), np.flatnonzero(clock.values >= cut)
+    old, new = (rows[_sample(len(rows), table, random)] for rows in sides)
+    fields = fields_of(table.drop(*ignored.intersection(table.columns)).take(np.concatenate([old, new])))
+    return Sides(fields, np.arange(len(old) + len(new)) >= len(old), (len(sides[0]), len(sides[1])), clock.spell(cut))
 
 
-def pair_tables(table: TypedTable, source: Any, ignore: Any, random: np.random.Generator) -> Sides:
+def pair_tables(table: Source, source: Any, ignore: Any, random: np.random.Generator) -> Sides:
     is_typed = isinstance(source, TypedTable)
     given = source.typed if is_typed else as_columns(source)
     if not (n_rows := len(next(iter(given.values()), ()))):
@@ -60,17 +64,24 @@ def pair_tables(table: TypedTable, source: Any, ignore: Any, random: np.random.G
             f"The tables share no column to compare. The old one has {show(table.columns)}, and the new one "
             f"{show(given)}. Give them the same names."
         )
-    source = source if is_typed else {name: given[found[name]] for name in shared}
-    columns, unreadable = _read_alike(table, source, shared)
     old, new = _sample(len(table), table, random), _sample(n_rows, table, random)
-    pairs = ([table.typed[name].take(old), column.take(new)] for name, column in columns.items())
-    fields, is_new = [field_of(pair, table.preparation) for pair in pairs], np.arange(len(old) + len(new)) >= len(old)
+    before = table.drop(*set(table.columns).difference(shared)).take(old)
+    if is_typed:
+        after, unreadable = _read_alike(before, source.take(new), shared)
+    else:  # one word among the numbers, in any row, would stop a model
+        whole = {name: one for name in shared if is_text(one := given[found[name]]) and before.typed[name].keys is None}
+        some = {name: given[found[name]][new] for name in shared if name not in whole}
+        after, unreadable = _read_alike(before, some, list(some))
+        read, unread = _read_alike(before, whole, list(whole))
+        after, unreadable = after | {name: column.take(new) for name, column in read.items()}, unreadable | unread
+    fields = [field_of([before.typed[name], after[name]], table.preparation) for name in shared if name in after]
+    is_new = np.arange(len(old) + len(new)) >= len(old)
     missing = tuple(name for name in table.columns if name not in found and name not in ignored)
     unasked = tuple(name for name in extra if name not in ignored)
     return Sides(fields, is_new, (len(table), n_rows), None, missing, unasked, tuple(unreadable.items()))
 
 
-def _by_name(table: TypedTable, names: list[str]) -> dict[str, str]:
+def _by_name(table: Source, names: list[str]) -> dict[str, str]:
     """For each old column that the new table has, its name there."""
     found, present = {}, set(names)
     for name in table.columns:
@@ -79,7 +90,7 @@ def _by_name(table: TypedTable, names: list[str]) -> dict[str, str]:
     return found
 
 
-def _by_position(table: TypedTable, names: list[str]) -> dict[str, str]:
+def _by_position(table: Source, names: list[str]) -> dict[str, str]:
     if len(names) != len(table.columns):
         raise TablewoodError(
             f"The new array has {len(names):,} columns, and the old table {len(table.columns):,}. Give the same "
@@ -92,7 +103,8 @@ def _read_alike(table: TypedTable, source: Any, names: list[str]) -> tuple[dict[
     """A column that can no longer be read as it was is a finding, and no reason to stop."""
 
     def read(some: list[str]) -> dict[str, Column]:
-        return read_as_fitted(source, {name: table.typed[name].reading for name in some}, table.columns, None)[0]
+        readings = {name: table.typed[name].reading for name in some}
+        return read_as_fitted(source, readings, table.source_columns, None)[0] if some else {}
 
     try:
         return read(names), {}
@@ -106,5 +118,5 @@ def _read_alike(table: TypedTable, source: Any, names: list[str]) -> tuple[dict[
     return read([name for name in names if name not in unreadable]), unreadable
 
 
-def _sample(rows: int, table: TypedTable, random: np.random.Generator) -> np.ndarray:
-    return sample_rows(rows, rows_allowed(len(table.typed), _MOST_ROWS, _MOST_CELLS), random)
+def _sample(rows: int, table: Source, random: np.random.Generator) -> np.ndarray:
+    return sample_rows(rows, rows_allowed(len(table.columns), _MOST_ROWS, _MOST_CELLS), random)

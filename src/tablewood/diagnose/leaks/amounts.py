@@ -64,9 +64,7 @@ def _grade(unexplained: float, ranks: np.ndarray, tries: int) -> Grade | None:
     return Grade.STRONG if unexplained * math.exp(6 / math.sqrt(rows)) + 4 / rows**2.5 <= NEARLY_EXACT else Grade.WEAK
 
 
-def _monotone(
-    field: Field, target: Field, tries: int, subject: str, is_whole: bool, known: str = "filled in"
-) -> Clue | None:
+def _monotone(field: Field, target: Field, tries: int, subject: str, is_whole: bool, known: str = "") -> Clue | None:
     own, ranks = field.ranks[field.known], target.ranks[field.known]
     together = float(np.dot(own - own.mean(), ranks - ranks.mean()))
     if together**2 <= 0.5 * len(own) ** 2 * own.var() * ranks.var():
@@ -80,7 +78,7 @@ def _monotone(
         grade = Grade.WEAK  # a steady trend, more likely than a sorted table
     elif grade == Grade.STRONG and unexplained < 1e-6 and len(own) >= 50:
         grade = Grade.CERTAIN
-    where = f", where it is {known}," if field.known.mean() < 0.98 else ""
+    where = f", where it is {known or field.filled}," if field.known.mean() < 0.98 else ""
     message = (
         f"{subject}{where} {'rises' if together > 0 else 'falls'} with {show([target.name])} "
         + ("exactly" if unexplained < 1e-6 else f"so closely that it explains {percent(1 - unexplained)} of its order")
@@ -146,7 +144,7 @@ def _bands(field: Field, target: Field, tries: int, subject: str) -> Clue | None
         evidence = -np.dot(counts, np.log(shares))
         if wrong <= 0.04 * smaller and beats_chance(evidence / 2, tries) and cuts_through(ascending, ends):
             cuts = ", ".join(target.spell(ascending[end]) for end in ends[:-1][:3]) + " and so on" * (len(ends) > 4)
-            what = f"Whether {subject} is empty" if of_gaps else subject
+            what = f"Whether {subject} is {field.gap}" if of_gaps else subject
             message = f"{what} only says in which band {show([target.name])} lies, with cuts at {cuts}."
             return Clue(
                 (field.name,), "missingness" if of_gaps else "column", Grade.CERTAIN, wrong / int(smaller), message

@@ -32,7 +32,9 @@ def gives_classes(field: Field, sample: Sample, tries: int, subject: str = "") -
     clues = [_Marks(field, sample, codes, counts, tries, subject).clue()]
     if 0.02 < counts[-1].sum() / len(rows) < 0.8:
         counts = np.vstack([counts[:-1], np.zeros_like(counts[-1])])
-        clues.append(_Marks(field, sample, codes, counts, tries, f"{subject}, where it is filled in,").whole_target())
+        clues.append(
+            _Marks(field, sample, codes, counts, tries, f"{subject}, where it is {field.filled},").whole_target()
+        )
     return max(filter(None, clues), key=lambda clue: clue.grade, default=None)
 
 
@@ -68,8 +70,8 @@ class _Marks(Tally):
             grade = Grade.WEAK
         else:
             return None
-        verb = "Whether {} is empty gives" if ways == {"gaps"} else "{} gives"
-        message = f"{verb.format(self.subject)} {show([self.sample.target.name])} in {percent(1 - wrong)} of rows"
+        subject = f"Whether {self.subject} is {self.field.gap}" if ways == {"gaps"} else self.subject
+        message = f"{subject} gives {show([self.sample.target.name])} in {percent(1 - wrong)} of rows"
         if len(asked) == 1:
             message += f": {self._rule(self.best(asked[0]), asked[0])}"
         return self._clue(ways, grade, unexplained, message + ".")
@@ -154,14 +156,15 @@ class _Marks(Tally):
         inside, field = regions.inside[:, code], self.field
         values = np.unique(field.values[inside[self.codes] & field.known])
         if regions.way == "gaps" or not len(values):
-            where = "empty" if inside[-1] else "filled in"
+            where = field.gap if inside[-1] else field.filled
         elif regions.way == "unusual" and len(values) > 1:
             where = f"not {field.spell(field.distinct[field.counts[:-1].argmax()])}"
         elif regions.way == "range" and len(values) > 1:
             where = f"from {field.spell(values[0])} to {field.spell(values[-1])}"
         else:
             where = " or ".join(map(field.spell, values[:3])) + f" or {len(values) - 3:,} more" * (len(values) > 3)
-        return f"it is {where}{' or empty' * bool(inside[-1] and len(values))} for {self.sample.target.spell(code)}"
+        where += f" or {field.gap}" * bool(inside[-1] and len(values))
+        return f"it is {where} for {self.sample.target.spell(code)}"
 
 
 def _spread_within(field: Field, sample: Sample) -> tuple[float, float, np.ndarray, np.ndarray]:

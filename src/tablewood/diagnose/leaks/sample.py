@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from tablewood.diagnose.fields import Field, fields_of, rows_allowed
+from tablewood.diagnose.outcome import Outcome
+from tablewood.diagnose.source import Source
 from tablewood.explain.changes.sampling import sample_rows
-from tablewood.explain.labelled import Labelled
 from tablewood.table.typed import TypedTable
 
 MOST_CLASSES = 100  # the commonest
@@ -68,25 +69,28 @@ class Sample:
         return first[places]
 
 
-def draw_sample(labelled: Labelled, groups: np.ndarray | None, random: np.random.Generator) -> Sample:
+def draw_sample(source: Source, outcome: Outcome, groups: np.ndarray | None, random: np.random.Generator) -> Sample:
     """`groups` are those of the rows that have a target."""
-    table, values, name = labelled.training.rows, labelled.training.values, labelled.target.name
-    assert isinstance(table, TypedTable)
-    size = rows_allowed(len(table.typed), _MOST_ROWS, _MOST_CELLS)
-    if labelled.target.classes is None:
-        target, weights, rows = Field(name, "number", values), np.ones(0), sample_rows(len(values), size, random)
+    values, name, labels = outcome.values, outcome.target.name, outcome.target.classes
+    size = rows_allowed(len(source.columns), _MOST_ROWS, _MOST_CELLS)
+    if labels is None:
+        rows, weights = sample_rows(len(values), size, random), np.ones(0)
+        target = Field(name, "number", values[rows])
     else:
-        counts = np.bincount(values.astype(np.intp))
+        counts = np.bincount(codes := values.astype(np.intp))
         present = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(counts))])
-        classes, rows = np.searchsorted(present, values), np.flatnonzero(np.isin(values, present))
-        target = Field(name, "levels", classes.astype(np.float64), list(map(str, labelled.target.classes[present])))
+        places = np.full(len(counts), -1)
+        places[present] = np.arange(len(present))
+        rows = np.flatnonzero((classes := places[codes]) >= 0)
         drawn, weights = _with_rare_classes(classes[rows], size, random)
         rows = rows[drawn]
-    fields = [field for field in fields_of(table, rows) if field.varies]
-    if len(kept := _without_copies(fields, target.take(rows), random)) < len(rows):
-        rows, fields = rows[kept], [field.take(kept) for field in fields]
-    fields = [field for field in fields if field.varies]
-    return Sample(table.take(rows), fields, target.take(rows), weights, None if groups is None else groups[rows])
+        target = Field(name, "levels", classes[rows].astype(np.float64), list(map(str, labels[present])))
+    table = source.take(outcome.rows[rows])
+    fields = [field for field in fields_of(table) if field.varies]
+    if len(kept := _without_copies(fields, target, random)) < len(rows):
+        rows, table, target = rows[kept], table.take(kept), target.take(kept)
+        fields = [field for field in (one.take(kept) for one in fields) if field.varies]
+    return Sample(table, fields, target, weights, None if groups is None else groups[rows])
 
 
 def _with_rare_classes(classes: np.ndarray, size: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

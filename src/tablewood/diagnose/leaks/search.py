@@ -15,7 +15,8 @@ from tablewood.diagnose.leaks.pairs import comparison_clues, date_clues
 from tablewood.diagnose.leaks.result import Leaks
 from tablewood.diagnose.leaks.sample import MOST_CLASSES, Sample, draw_sample
 from tablewood.diagnose.leaks.single import single_clues
-from tablewood.diagnose.outcome import read_problem
+from tablewood.diagnose.outcome import read_outcome
+from tablewood.diagnose.source import open_source
 from tablewood.explain.changes.sampling import generator, rows_used
 from tablewood.explain.wording import figure
 from tablewood.models.extrapolation.proxies import directions
@@ -49,27 +50,24 @@ def leaks(
         keep: columns that are known when predicting. They are at most suspects.
         groups: a value for each row, or a column's name. The rows of a group count as one piece of evidence.
     """
-    table, labelled, scorer = read_problem(X, y, task, metric)
-    kept, threads, random = (
-        set(named_columns(keep, table.source_columns, "keep")),
-        thread_count(n_jobs),
-        generator(random_state),
-    )
+    table, outcome = read_outcome(open_source(X), y, task, metric)
+    kept = set(named_columns(keep, table.source_columns, "keep"))
+    threads, random = thread_count(n_jobs), generator(random_state)
     time = None if time is None else time_column(table, time).name
     if isinstance(groups, str):
         groups = field_of([table.column(groups)], table.preparation).codes
-    codes = None if groups is None else read_groups(groups, len(table))[labelled.training.used]
-    sample = draw_sample(labelled, codes, random)
-    judge = Judge(sample, scorer, int(random.integers(2**32)), threads)
+    codes = None if groups is None else read_groups(groups, len(table))[outcome.rows]
+    sample = draw_sample(table, outcome, codes, random)
+    judge = Judge(sample, outcome.metric, int(random.integers(2**32)), threads)
 
     clocks = _clocks(sample, time)
     strong, weak = _raise_clues(sample, time, kept, clocks if time else {})
     found, doubtful = judge.leaks_among(strong, kept & involved(clue for clue in weak if clue.grade > Grade.WEAK))
     dropped = [name for clue in found for name in clue.columns]
     findings = _leak_findings(found, judge) + _other_findings(doubtful, weak, set(dropped), kept, clocks, judge)
-    remarks = [*_remarks(sample, len(labelled.training.values)), *labelled.notes()]
+    remarks = [*_remarks(sample, len(outcome.rows)), *outcome.notes]
     nothing = bool(found) and judge.learns_nothing(involved(found))
-    return Leaks(labelled.target.name, scorer.name, tuple(findings), nothing, tuple(remarks))
+    return Leaks(outcome.target.name, outcome.metric.name, tuple(findings), nothing, tuple(remarks))
 
 
 def _clocks(sample: Sample, time: str | None) -> dict[str, str]:

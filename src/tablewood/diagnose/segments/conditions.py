@@ -36,8 +36,8 @@ def _all_conditions(field: Field) -> Iterator[tuple[str, np.ndarray]]:
             yield f"{'=' if cut == distinct[0] else '<='} {field.spell(cut)}", values <= cut
             yield f"> {field.spell(cut)}", values > cut
     if field.counts[-1]:
-        yield "is empty", ~field.known
-        yield "is filled in", field.known
+        yield f"is {field.gap}", ~field.known
+        yield f"is {field.filled}", field.known
 
 
 def _plain(value: float, slack: float, field: Field) -> float:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tablewood.diagnose.fields import fields_of, rows_allowed, typed
+from tablewood.diagnose.fields import fields_of, rows_allowed
 from tablewood.diagnose.finding import Finding
 from tablewood.diagnose.segments.conditions import Condition
 from tablewood.diagnose.segments.result import Segment, Segments
@@ -12,6 +12,7 @@ from tablewood.diagnose.segments.scan import scan
 from tablewood.errors import TablewoodError
 from tablewood.explain import intervals
 from tablewood.explain.changes.sampling import rows_used, sample_rows
+from tablewood.explain.changes.tables import pickable, take_rows
 from tablewood.explain.losses import Losses
 from tablewood.explain.scored import (
     Scored,
@@ -44,44 +45,59 @@ def segments(model: Any, X: Any, y: Any = None, *, metric: str | None = None, sa
     """
     X, y, target = take_target(model, X, y)
     subject = as_subject(model, X)
-    chosen, rows = choose_metric(subject, metric), predict_labelled(subject, X, y, target, sample_weight)
-    remarks: tuple[str, ...] = ()
+    chosen, table = choose_metric(subject, metric), pickable(X)
+    truth, usable, weights = read_scorable(subject, y, len(table), target, sample_weight)
+    remarks, given = list[str](), int(usable.sum())
+    picked = _sample(given, len(table.columns) if hasattr(table, "columns") else table.shape[-1])
+    rows = np.flatnonzero(usable)[picked]
+    some = X if len(rows) == len(table) else take_rows(table, rows)
     with quietly():
-        held_out = predict_out_of_bag(subject, X, y, sample_weight)
-        if held_out is not None and len(held_out.truth) == len(rows.truth):
-            rows, remarks = held_out, ("These are the forest's own rows, so they are predicted out of bag.",)
-        elif is_training_table(subject, X, y):
-            remarks = ("The model learned from these rows, so its errors on new rows will be larger.",)
-        usable = read_scorable(subject, y, len(y), target, sample_weight)[1]
-    table = type_table(X, problems={}).take(usable)
-    return _search(table, rows, chosen, remarks)
+        if (own := predict_out_of_bag(subject, X, y, sample_weight)) is not None and len(own.truth) == given:
+            remarks.append("These are the forest's own rows, so they are predicted out of bag.")
+        elif own is not None or is_training_table(subject, X, y):
+            own = None
+            remarks.append("The model learned from these rows, so its errors on new rows will be larger.")
+    if own is None:
+        labels = truth[rows] if subject.classes is None else subject.classes[truth[rows]]
+        scored = predict_labelled(subject, some, labels, target, None if weights is None else weights[rows])
+    else:
+        scored = own.take(_mask(picked, given))
+    return _search(type_table(some, problems={}), scored, chosen, given, remarks)
 
 
 def segments_of(table: Any, truth: Any, predictions: Any, metric: Metric | str, weights: Any = None) -> Segments:
     """The same, for predictions at hand: numbers, or positions among the classes and a probability for each class."""
     chosen = metric if isinstance(metric, Metric) else find_metric(metric)
-    table, predictions = typed(table), np.asarray(predictions, np.float64)
+    table, predictions = type_table(table), np.asarray(predictions, np.float64)
     truth = np.asarray(truth, np.float64 if chosen.task == "regression" else np.intp)
     chosen(truth, predictions)  # refuses shapes that do not match
     if len(truth) != len(table):
         raise TablewoodError(f"There are {count(len(truth), 'label')} for {count(len(table), 'row')}; give one each.")
     rows = Scored(truth, predictions, None if weights is None else read_weights(weights, len(truth), "weights"))
     usable = ~np.isnan(truth) & (rows.weights is None or rows.weights > 0)
-    return _search(table.take(usable), rows.take(usable), chosen, ())
+    picked = np.flatnonzero(usable)[_sample(int(usable.sum()), len(table.columns))]
+    return _search(table.take(picked), rows.take(_mask(picked, len(table))), chosen, int(usable.sum()), [])
 
 
-def _search(table: TypedTable, scored: Scored, metric: Metric, remarks: tuple[str, ...]) -> Segments:
-    metric, given = METRICS[_STAND_INS.get(metric.name, metric.name)], len(table)
-    rows = sample_rows(given, rows_allowed(len(table.typed), _MOST_ROWS, _MOST_CELLS), np.random.default_rng(0))
-    scored = scored.take(np.isin(np.arange(given), rows))
-    losses = Losses(metric, scored.truth, None).of(scored.predicted.reshape(len(rows), 1, -1))[:, 0]
-    fields = [field for field in fields_of(table, rows) if field.varies and not field.is_id]
+def _sample(rows: int, columns: int) -> np.ndarray:
+    return sample_rows(rows, rows_allowed(columns, _MOST_ROWS, _MOST_CELLS), np.random.default_rng(0))
+
+
+def _mask(positions: np.ndarray, rows: int) -> np.ndarray:
+    return np.bincount(positions, minlength=rows) > 0
+
+
+def _search(table: TypedTable, scored: Scored, metric: Metric, given: int, remarks: list[str]) -> Segments:
+    """`table` is a sample of so many `given` rows."""
+    metric = METRICS[_STAND_INS.get(metric.name, metric.name)]
+    losses = Losses(metric, scored.truth, None).of(scored.predicted.reshape(len(table), 1, -1))[:, 0]
+    fields = [field for field in fields_of(table) if field.varies and not field.is_id]
     described = [_describe(conditions, scored, metric) for conditions in scan(fields, losses)]
     found = [(one, finding) for one, finding in described if (one.score < one.rest) == metric.higher_is_better]
     bias = "Bias is the mean prediction less the mean truth." if scored.predicted.shape[1:] in ((), (2,)) else ""
     bias = bias or "Bias is the mean confidence less the accuracy."
-    remarks = (*[bias] * bool(found), f"Searched: {rows_used(len(rows), given)}.", *remarks)
-    return Segments(metric.name, tuple(one for one, _ in found), tuple(finding for _, finding in found), remarks)
+    notes = (*[bias] * bool(found), f"Searched: {rows_used(len(table), given)}.", *remarks)
+    return Segments(metric.name, tuple(one for one, _ in found), tuple(finding for _, finding in found), notes)
 
 
 def _describe(conditions: tuple[Condition, ...], scored: Scored, metric: Metric) -> tuple[Segment, Finding]:
