@@ -59,8 +59,9 @@ def test_an_interaction_is_shown_where_it_lies_even_if_it_only_turns_the_slope()
 def test_the_leak_comes_first_and_the_page_has_one_ranking(contents, studies, odd):
     overview = contents["amounts"].overview
     assert overview.worries[0].columns == (f"fee {odd.markup}",)
-    assert any(odd.cjk in sentence for sentence in studies["amounts"].verdict)
-    assert not any(odd.cjk in sentence for sentence in overview.verdict)
+    first, second = contents["amounts"].explanations.main_columns[:2]
+    assert f"above all {first}, {second}" in overview.verdict[-1]
+    assert list(studies["amounts"].importances)[:2] == [first, second]
 
 
 def test_each_example_is_the_row_that_it_names_and_its_steps_lead_to_its_prediction(contents, studies, tables, kind):

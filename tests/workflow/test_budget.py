@@ -21,6 +21,13 @@ def test_the_smallest_budget_still_drops_leaks_and_names_what_it_skipped():
     assert "Cut by the budget" in str(study)
 
 
+def test_a_budget_cuts_the_blend_where_the_times_allow_no_trial():
+    study = tw.fit(table().with_columns(t=np.arange(2100) // 2095), "y", time="t", budget=1e-6, n_jobs=1)
+    assert not study.decisions[1:]
+    assert study.score.model == "forest"
+    assert "budget" in dict(study.skipped)["blend"]
+
+
 def test_an_ample_budget_changes_nothing():
     free, limited = (tw.fit(table(), "y", effort="quick", budget=budget, n_jobs=1) for budget in (None, 1e6))
     assert (free.score, free.decisions, free.skipped) == (limited.score, limited.decisions, limited.skipped)

@@ -34,6 +34,13 @@ def test_simplify_spares_many_small_effects_that_add_up():
     assert len(tw.simplify(table.drop("x1"), y, n_jobs=1).columns) >= 19
 
 
+def test_simplify_spares_rare_flags_that_its_sample_cannot_judge(monkeypatch):
+    monkeypatch.setattr("tablewood.workflow.improving.lab._MOST_ROWS", 1000)
+    table = normal(10_000, "abn").with_columns(flag=np.arange(10_000) % 400 == 0, same=1)
+    advice = tw.simplify(table.drop("n"), table["a"] + 5 * table["flag"] + table["n"], n_jobs=1)
+    assert advice.columns == ["a", "flag"]
+
+
 @pytest.mark.parametrize("operator", ["-", "/"])
 def test_derive_finds_a_planted_difference_or_ratio_and_a_model_can_use_it(operator):
     table = normal(1500, "abcn").with_columns((pl.col("a", "b", "c") / 3).exp())

@@ -69,10 +69,26 @@ def test_copies_that_only_a_leak_tells_apart_stay_together(rows):
         assert [one.evidence["duplicate rows"] for one in findings if one.kind == "duplicates"] == [2 * rows]
 
 
-@pytest.mark.parametrize(("times", "noise"), [(15, 0), (3, 0.1)])
-def test_repeats_that_may_be_real_are_warned_of_unless_a_group_holds_them(times, noise):
-    table = pl.concat([table_of(100, shop=np.arange(100) // 2)] * times)
-    table = table.with_columns(pl.col("y") + np.random.default_rng(1).normal(0, noise, len(table)))
+@pytest.mark.parametrize("times", [15, 400])
+@pytest.mark.parametrize("kind", ["measured", "answers"])
+def test_copies_stay_together_however_many_there_are(times, kind):
+    answers = pl.DataFrame(np.random.default_rng(0).integers(3, size=(100, 12)))
+    table = table_of(100).drop("b") if kind == "measured" else answers.with_columns(y=np.arange(100) % 2)
+    table = pl.concat([table] * times)
+    for train, valid in hold_out(frame_of(table).problem).splits:
+        assert set(train % 100).isdisjoint(valid % 100)
+
+
+def test_the_cases_that_discrete_columns_allow_are_no_copies_however_often_they_come():
+    shop = np.random.default_rng(0).integers(40, size=3000)
+    tariff = pl.DataFrame({"shop": shop, "town": shop // 2, "rate": shop % 3 / 2, "y": shop * 7 % 40 + 0.5})
+    for table in (tariff, tariff.select("shop", "y").to_dummies("shop")):
+        assert frame_of(table).problem.groups is None
+
+
+def test_like_rows_that_differ_in_the_target_are_pointed_out_unless_a_group_holds_them():
+    table = pl.concat([table_of(100, shop=np.arange(100) // 2)] * 3)
+    table = table.with_columns(pl.col("y") + np.random.default_rng(1).normal(0, 0.1, len(table)))
     assert [(one.severity, "group=" in one.message) for one in frame_of(table).findings] == [("high", True)]
     assert not frame_of(table, group="shop").findings
 

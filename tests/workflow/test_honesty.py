@@ -1,13 +1,10 @@
 """The reported score owes nothing to the rows that give it."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
 
 import tablewood as tw
-from tablewood.workflow.improving import screening
 
 pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
 
@@ -33,13 +30,26 @@ def test_the_targets_of_scored_rows_change_nothing_in_their_predictions(rows, ti
     np.testing.assert_array_equal(again.predictions[again.table_rows], held.predictions[held.table_rows])
 
 
-def test_a_leak_that_one_fold_misses_is_still_kept_from_its_score(monkeypatch):
-    table = table_of(200, 0).with_columns(fee=pl.col("y") * 2)
-    find = screening.find_leaks
-    monkeypatch.setattr(
-        screening, "find_leaks", lambda rows: find(rows if len(rows) == 200 else replace(rows, keep=("fee",)))
-    )
-    assert quick(table).score.value > 0.9
+def test_a_leak_is_kept_from_the_score_of_every_fold():
+    assert quick(table_of(200, 0).with_columns(fee=pl.col("y") * 2)).score.value > 0.9
+
+
+@pytest.mark.parametrize(("metric", "centre"), [("rmse", np.mean), ("mae", np.median)])
+def test_the_baseline_of_a_fold_has_not_seen_its_rows(metric, centre):
+    table = table_of(40, 0).with_columns(g=np.arange(40) // 10).with_columns(pl.col("y") + 5 * pl.col("g"))
+    y, groups = table["y"].to_numpy(), table["g"].to_numpy()
+    misses = np.abs(y - [centre(y[groups != group]) for group in groups])
+    expected = misses.mean() if metric == "mae" else np.sqrt(np.mean(misses**2))
+    assert quick(table, group="g", metric=metric).score.baseline == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rows", [300, 2100])
+def test_columns_are_ranked_by_unseen_rows_and_not_by_their_number_of_values(rows):
+    table = table_of(rows, 0, signal=0).with_columns(flag=np.arange(rows) % 2)
+    study = quick(table.with_columns(pl.col("y") + pl.col("flag")), skip=["derive", "simplify"])
+    assert study.model.feature_importances_[-1] < 0.5 < study.importances["flag"]
+    assert study.verdict[-1].startswith("It uses 5 columns, above all flag")
+    assert study.held_out.importance.rows == study.validation_rows
 
 
 @pytest.mark.parametrize("seed", range(4))

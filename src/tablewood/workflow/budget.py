@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 from typing import NamedTuple
 
@@ -58,8 +59,12 @@ def choose_effort(bench: Bench, n_rows: int, fits: float, is_quick: bool, clock:
     if not is_quick and n_rows < FEWEST_ROWS:
         return Effort(False, None, 0.0), [Skipped("blend", "There are too few rows to weigh two models.")]
     left_out = [Skipped("blend", "A quick study uses the forest alone.")] if is_quick else []
+    if bench.trial is None:  # the times or the groups allow no trial, but its pace can be had without them
+        recipe, bench = bench.recipe, Bench(replace(bench.problem, time=None, groups=None))
+        bench.begin(recipe)
     if bench.trial is None:
-        return Effort(not is_quick, None, 0.0), left_out
+        blends = not is_quick and clock.budget == math.inf
+        return Effort(blends, None, 0.0), left_out or [clock.cut("blend")] * (not blends)
     problem, (lab, trial), room = bench.problem, bench.at_hand, _FOR_MODELS * clock.left / fits
     usual = choose_defaults(n_rows, trial.matrices.train.shape[1], problem.n_classes)
     per_tree = trial.seconds * usual["max_samples"] / (len(lab.seeds) * len(lab.train))

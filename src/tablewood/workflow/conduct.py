@@ -11,8 +11,9 @@ from tablewood.diagnose.segments.result import Segments
 from tablewood.workflow.budget import Clock, Effort, choose_effort
 from tablewood.workflow.finishing.estimating import has_signal
 from tablewood.workflow.finishing.insights import compare_tables, find_overlaps, find_segments
-from tablewood.workflow.finishing.training import fit_model
-from tablewood.workflow.finishing.validation import Fold, Validation, pool, score_on_a_fifth, validate
+from tablewood.workflow.finishing.reliance import pool_importance, shuffle_columns
+from tablewood.workflow.finishing.training import fit_model, out_of_bag_score
+from tablewood.workflow.finishing.validation import Fold, Validation, pool, score_fold, score_on_a_fifth
 from tablewood.workflow.framing.frame import Frame, with_duplicates
 from tablewood.workflow.framing.holdout import Design, hold_out
 from tablewood.workflow.framing.problem import Problem
@@ -62,6 +63,7 @@ class Conduct:
         again = len(splits) if len(splits) > 1 else 0  # the folds that will take each step too
         start = clock.elapsed
         self.effort, left_out = choose_effort(bench, rows, fits, is_quick, clock)
+        bench.is_for_a_blend = self.effort.blends
         for index, (name, step) in enumerate(STEPS.items()):
             cost = _PER_TRIAL * step.trials * (bench.trial.seconds if bench.trial else 0)
             spent = clock.elapsed - start + self.screening
@@ -78,25 +80,20 @@ class Conduct:
         bench.close()
 
     def validate(self) -> None:
-        problem, recipe = self.frame.problem, self.bench.recipe
-        self.clock.announce("Fitting and scoring the model", _CHOSEN)
-        if self.design is None:
-            assert self.second is not None
-            model, fold = self._validate(problem, self.second, recipe)
-            self.validation = pool(problem, self.second, [fold], model)
-            return
-        folds, splits, start = [], self.design.splits, self.clock.elapsed
-        for index, split in enumerate(splits):
-            self.clock.announce("Fitting and scoring the model", _CHOSEN + (_VALIDATED - _CHOSEN) * index / len(splits))
-            is_main = split is splits[-1] and len(self.bench.problem) < len(problem)
-            train = self.bench.problem if is_main else problem.take(split.train)
-            own = recipe if is_main else self._choose_again(train)
-            model, fold = self._validate(train, problem.take(split.valid), own)
+        problem, splits = self.frame.problem, self.design.splits if self.design else []
+        folds, shuffled, n_folds, start = [], [], len(splits) or 1, self.clock.elapsed
+        for index in range(n_folds):
+            self.clock.announce("Fitting and scoring the model", _CHOSEN + (_VALIDATED - _CHOSEN) * index / n_folds)
+            is_main = index == n_folds - 1 and (not splits or len(self.bench.problem) < len(problem))
+            train = self.bench.problem if is_main else problem.take(splits[index].train)
+            valid = self.second or problem.take(splits[index].valid)
+            model, fold = self._validate(train, valid, self.bench.recipe if is_main else self._choose_again(train))
             folds.append(fold)
-        scored = problem.take(np.sort(np.concatenate([split.valid for split in splits])))
+            shuffled.append(shuffle_columns(model, valid, n_folds))
+        scored = valid if n_folds == 1 else problem.take(np.sort(np.concatenate([split.valid for split in splits])))
+        self.validation = pool(train, scored, folds, model, pool_importance(shuffled, self.bench.columns))
         self.bench.problem = self.bench.problem.without_columns()  # the refit needs the memory
-        self.validation = pool(self.bench.problem, scored, folds, model)
-        learned = sum(len(split.train) for split in splits)
+        learned = sum(len(split.train) for split in splits) or len(problem)
         self.effort = self.effort._replace(seconds=(self.clock.elapsed - start) * len(problem) / learned)
 
     def refit(self) -> None:
@@ -135,7 +132,8 @@ class Conduct:
             self.findings += self.segments.findings
 
     def _validate(self, train: Problem, valid: Problem, recipe: Recipe) -> tuple[Any, Fold]:
-        return validate(train, valid, recipe, self.effort)
+        model = fit_model(train, recipe, self.effort)
+        return model, score_fold(model, train, valid, out_of_bag_score(model, train, recipe))
 
     def _fit_all(self) -> Any:
         return fit_model(self.frame.final, self.bench.recipe, self.effort)
@@ -157,8 +155,11 @@ class Conduct:
             self.bench.begin(screened.recipe)
 
     def _choose_again(self, train: Problem) -> Recipe:
-        bench = Bench(train)
-        drop_leaks(bench, [name for name, why in self.bench.recipe.dropped.items() if why == "leak"])
+        """The leaks are those of the final model. To drop them cannot flatter a fold's score."""
+        bench = Bench(train, self.effort.blends)
+        bench.begin(
+            Recipe().without([name for name, why in self.bench.recipe.dropped.items() if why == "leak"], "leak")
+        )
         for name in self.steps:
             take_step(bench, name)
         return bench.recipe

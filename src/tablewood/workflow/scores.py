@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tablewood.explain.importance.result import Importance
 from tablewood.explain.result import html_table
 from tablewood.explain.wording import aligned, direction, figure
 
@@ -75,6 +76,7 @@ class HeldOut:
     table: Any  # some of the scored rows, with all the predictor columns
     table_rows: np.ndarray  # their places in `truth` and `predictions`
     weights: np.ndarray | None = None
+    importance: Importance | None = None  # of the kept columns, by shuffling them among the scored rows
 
     def __repr__(self) -> str:
         return f"HeldOut({len(self.truth):,} rows)"

@@ -16,10 +16,7 @@ from tablewood.explain.wording import count, figure
 from tablewood.notices import notify
 from tablewood.workflow.plain import as_plain
 from tablewood.workflow.records import ColumnRole, Decisions, Findings, Sampled, Skipped, keep_option
-from tablewood.workflow.records import Decision as Decision
-from tablewood.workflow.scores import Estimate as Estimate
-from tablewood.workflow.scores import HeldOut as HeldOut
-from tablewood.workflow.scores import Scores
+from tablewood.workflow.scores import Estimate, HeldOut, Scores
 
 _WIDTH = 116
 
@@ -48,7 +45,7 @@ class Study:
     verdict: tuple[str, ...]
     kept_columns: tuple[str, ...]
     column_roles: tuple[ColumnRole, ...]
-    importances: Mapping[str, float]  # each kept column's share of the splits' gain, largest first
+    importances: Mapping[str, float]  # each kept column's share of `held_out.importance`, largest first
     findings: Findings
     decisions: Decisions
     skipped: tuple[Skipped, ...]
@@ -99,7 +96,7 @@ class Study:
         lines = [
             f"{head} {self.task_reason}" + left_out * bool(self.rows_without_target),
             *self._warnings(),
-            *(sentence for sentence in self.verdict if not sentence.endswith(" left out.")),
+            *self.verdict,
             "",
             *repr(self.scores).splitlines(),
             result,

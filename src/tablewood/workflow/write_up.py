@@ -6,6 +6,7 @@ from tablewood.explain.wording import count
 from tablewood.notices import notify
 from tablewood.workflow.conduct import Conduct
 from tablewood.workflow.finishing.estimating import estimate_score, has_signal
+from tablewood.workflow.finishing.reliance import shares_of
 from tablewood.workflow.finishing.roles import column_roles
 from tablewood.workflow.finishing.verdict import write_verdict
 from tablewood.workflow.framing.reading import Source
@@ -22,8 +23,8 @@ def write_up(course: Conduct, read: Source, **fields: Any) -> Study:
     computed = bench.recipe.applied_to(problem.table).preparation.derived
     if lost := [name for name in read.typed.preparation.derived if name not in computed]:
         notify(f"Not derived: {listed(lost)}. A formula cannot read a leak, nor any other column that is no predictor.")
-    shares = zip(model.feature_names_in_.tolist(), model.feature_importances_.tolist(), strict=True)
-    importances = dict(sorted(shares, key=lambda pair: -pair[1]))
+    kept = bench.recipe.columns(problem.table)
+    importances = shares_of(found.held_out.importance, kept)
     # Rows of no weight are left out too, but they have a target.
     unlabelled = read.typed.target(problem.target).null_count() if read.weight else len(read.typed) - len(problem)
     if course.design is None:
@@ -48,7 +49,7 @@ def write_up(course: Conduct, read: Source, **fields: Any) -> Study:
         other_split=course.other_split,
         has_signal=signal,
         verdict=write_verdict(found, signal, bench.recipe, findings, importances),
-        kept_columns=tuple(bench.recipe.columns(problem.table)),
+        kept_columns=tuple(kept),
         column_roles=column_roles(read, bench.recipe),
         importances=importances,
         findings=findings,

@@ -61,7 +61,7 @@ def _drivers(study: Study) -> list[Any]:
     if not study.has_signal or not top:
         return []
     rows = ([name(column), f"{share:.0%}", bar(share / top[0][1])] for column, share in top)
-    return [*heading("Main columns, by share of the splits' gain"), grid(rows, "<><")]
+    return [*heading("Main columns, by what shuffling each one costs"), grid(rows, "<><")]
 
 
 def _undo(keywords: str) -> str:

@@ -5,7 +5,7 @@ from scipy.special import ndtri, stdtrit
 
 from tablewood.diagnose.fields import Field
 from tablewood.explain.intervals import estimate
-from tablewood.workflow.finishing.validation import Validation, constant_rows
+from tablewood.workflow.finishing.validation import Validation
 from tablewood.workflow.noise import clusters_of, standard_error
 from tablewood.workflow.scores import Estimate
 
@@ -63,7 +63,7 @@ def looks_promising(found: Validation) -> bool:
 
 def _gains(found: Validation) -> np.ndarray:
     """Each row's, as a share of a constant's mean squared error."""
-    plain = _errors(found, np.broadcast_to(constant_rows(found.train).predicted[0], found.predictions.shape))
+    plain = _errors(found, found.constants)
     return (plain - _errors(found, found.predictions)) / (plain.mean() or 1.0)
 
 

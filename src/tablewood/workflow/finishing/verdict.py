@@ -6,7 +6,7 @@ import numpy as np
 
 from tablewood.explain.wording import count, figure
 from tablewood.workflow.finishing.estimating import looks_promising
-from tablewood.workflow.finishing.validation import Validation, constant_rows
+from tablewood.workflow.finishing.validation import Validation
 from tablewood.workflow.improving.recipe import Recipe
 from tablewood.workflow.records import Findings, listed
 
@@ -58,7 +58,7 @@ def _of_no_signal(found: Validation) -> str:
 
 def _of_amounts(found: Validation) -> str:
     scored = found.scored
-    misses, plain = (np.abs(one - scored.truth) for one in (found.predictions, constant_rows(found.train).predicted[0]))
+    misses, plain = (np.abs(one - scored.truth) for one in (found.predictions, found.constants))
     half, most = np.quantile(misses, [0.5, 0.9], weights=scored.weights, method="inverted_cdf")
     usual = np.quantile(plain, 0.5, weights=scored.weights, method="inverted_cdf")
     return (
@@ -68,7 +68,7 @@ def _of_amounts(found: Validation) -> str:
 
 
 def _of_classes(found: Validation) -> str:
-    scored, shares = found.scored, constant_rows(found.train).predicted[0]
+    scored, shares = found.scored, found.constants.mean(axis=0)
     assert scored.classes is not None
     labels, weights = scored.classes.tolist(), np.ones(len(scored)) if scored.weights is None else scored.weights
     right = np.average(found.predictions.argmax(axis=1) == scored.truth, weights=weights)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import islice
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _BY_CHANCE = 1 / 3  # of the repeats. Where shuffled columns give as many, the table is only coarse.
 _DISAGREEING = 0.2  # of the disagreements that shuffled targets give
 _FEWEST_DISTINCT, _MOST_COPIES = 10, 12  # rows; and rows for each of them, on average
+_FEW_COLUMNS, _SPARSE = 5, 0.02  # the second is the share of distinct rows that coincide once columns are shuffled
 _NOTABLE = 0.01
 _LONG_RUN = 10
 
@@ -63,6 +65,9 @@ def find_duplicates(
     table: TypedTable, time: Column | None = None, truth: np.ndarray | None = None
 ) -> Duplicates | None:
     """None where no row repeats, or where rows are alike only because the columns take few values."""
+    compared = (one for one in table.typed.values() if one.keys is None and not _is_serial(one))
+    if (first := list(islice(compared, _FEW_COLUMNS))) and not _repeats(fingerprints(first)):
+        return None
     serials = tuple(name for name, one in table.typed.items() if not (time and time.name == name) and _is_serial(one))
     columns = [column for name, column in table.typed.items() if name not in serials]
     columns += [time] if time is not None and time.name not in table.typed else []
@@ -80,11 +85,28 @@ def find_duplicates(
             by_chance = _mixed(by_chance, _number_bits(truth))
     repeats = _repeats(prints)
     distinct = len(table) - repeats
-    if _repeats(by_chance) < _BY_CHANCE * repeats and distinct >= max(_FEWEST_DISTINCT, len(table) / _MOST_COPIES):
+    if distinct >= len(table) / _MOST_COPIES:
+        are_copies = _repeats(by_chance) < _BY_CHANCE * repeats
+    else:  # any two rows drawn from so few may agree, unless they are particular
+        are_copies = prints is alike and _are_particular(columns, np.unique(prints, return_index=True)[1])
+    if are_copies and distinct >= _FEWEST_DISTINCT:
         return Duplicates(group_codes(prints), serials)
     if could_flatter and _FEWEST_DISTINCT <= len(table) - _repeats(alike) <= len(table) / 2:
         return Duplicates(group_codes(alike), serials, are_copies=False)
     return None
+
+
+def _are_particular(columns: list[Column], rows: np.ndarray) -> bool:
+    """Whether these distinct rows are individuals, told apart by a measurement or by many details.
+
+    Otherwise they are the cases that a few discrete columns allow, and new rows will be the same cases.
+    """
+    columns = [column.take(rows) for column in columns]
+    for values in (column.values[~np.isnan(column.values)] for column in columns if column.keys is None):
+        if (values != np.round(values)).any() and 2 * len(np.unique(values)) > len(rows):
+            return True
+    by_chance = _repeats(fingerprints(columns, np.random.default_rng(0)))
+    return len(columns) > _FEW_COLUMNS and by_chance <= _SPARSE * len(rows)
 
 
 def compared_columns(table: TypedTable) -> list[str]:
@@ -132,8 +154,12 @@ def _mixed(prints: np.ndarray, bits: np.ndarray) -> np.ndarray:
 
 def _bits(column: Column) -> np.ndarray:
     if column.keys is not None:
-        digests = (blake2b((key or "").encode(errors="replace"), digest_size=8).digest() for key in [*column.keys, ""])
-        return np.frombuffer(b"".join(digests), np.uint64)[column.values]
+        used = np.flatnonzero(column.cells.counts())  # a sample keeps the levels of its whole table
+        keys = [*map(column.keys.__getitem__, used.tolist()), None]
+        digests = (blake2b((key or "").encode(errors="replace"), digest_size=8).digest() for key in keys)
+        bits = np.empty(len(column.keys) + 1, np.uint64)
+        bits[np.append(used, -1)] = np.frombuffer(b"".join(digests), np.uint64)
+        return bits[column.values]
     lost = 0 if column.remainders is None else np.nan_to_num(column.remainders).astype(np.int64).view(np.uint64)
     return _number_bits(column.values) + lost
 

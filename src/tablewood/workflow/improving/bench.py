@@ -17,12 +17,12 @@ from tablewood.workflow.improving.recipe import Recipe
 from tablewood.workflow.improving.rules import Rule
 from tablewood.workflow.records import Decision, Skipped
 
-_ROWS_A_LEVEL = 50
+_ROWS_A_LEVEL, _ROWS_OF_A_FLAG = 50, 300
 
 
 class Bench:
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.recipe = problem, Recipe()
+    def __init__(self, problem: Problem, is_for_a_blend: bool = False) -> None:
+        self.problem, self.recipe, self.is_for_a_blend = problem, Recipe(), is_for_a_blend
         self.lab: Lab | None = open_lab(problem)
         self.trial: Trial | None = None  # of `recipe`, once `begin` has run and if there is a lab
         self.findings: list[Finding] = []
@@ -95,10 +95,14 @@ class Bench:
         for formula in table.preparation.derived.values():
             fixed.update(formula_columns(formula, table.source_columns))
         sample = self.at_hand[0].sample.table
-        if 2 * len(sample) < len(table):  # what many levels have to teach shows only in the whole table
-            fixed.update(name for name in table.columns if _has_rare_levels(sample.typed[name]))
+        if 2 * len(sample) < len(table):  # what rare values have to teach shows only in the whole table
+            fixed.update(name for name in table.columns if _has_rare_values(sample.typed[name], table.typed[name]))
         return [name for name in table.columns if name not in fixed]
 
 
-def _has_rare_levels(column: Column) -> bool:
-    return column.keys is not None and _ROWS_A_LEVEL * int(np.count_nonzero(column.cells.counts())) > len(column)
+def _has_rare_values(some: Column, whole: Column) -> bool:
+    """Many levels; or one value in nearly every row of the sample, as in a flag that is seldom set."""
+    counts = np.unique(some.values, return_counts=True)[1]
+    if some.keys is not None and _ROWS_A_LEVEL * len(counts) > len(some):
+        return True
+    return len(some) - counts.max() < _ROWS_OF_A_FLAG and len(np.unique(whole.values)) > 1

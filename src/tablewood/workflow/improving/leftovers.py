@@ -8,10 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc
 
+from tablewood.engine.threads import blocks
 from tablewood.workflow.improving.lab import Lab, Trial
 
 _BINS, _MOST_CLASSES = 12, 12
-_MOST_CELLS = 4_000_000
+_MOST_CELLS, _AT_ONCE = 4_000_000, 16
 _MOST_LEADING, _MOST_PAIRED = 12, 60
 _SIDE, _FEWEST_ROWS = 4, 20  # bins of each column of a pair, and the rows that a cell needs
 _BY_CHANCE = 0.01  # that any pair is found among columns that only add up
@@ -23,13 +24,15 @@ class Leftovers:
         self._trial, rows = trial, lab.rows(lab.train, trial.matrices.train)
         self._some = slice(None, None, rows.matrix.size // _MOST_CELLS + 1)
         truth, outputs = rows.values[self._some, None], trial.outputs[self._some]
-        errors = (truth == np.arange(outputs.shape[1]) if outputs.shape[1] > 1 else truth) - outputs
+        truth = truth == np.arange(outputs.shape[1]) if outputs.shape[1] > 1 else truth
+        errors = truth - outputs
         largest = np.argsort(-errors.var(axis=0))[:_MOST_CLASSES]
         errors, outputs = errors[:, largest], outputs[:, largest] - outputs[:, largest].mean(axis=0)
         errors = np.clip(errors, *np.quantile(errors, [0.005, 0.995], axis=0))
         # A forest draws all its predictions towards the mean, so raw errors would follow whatever they follow.
         errors -= outputs * (errors * outputs).sum(axis=0) / np.maximum((outputs**2).sum(axis=0), 1e-300)
         self._errors, self._outputs = errors - errors.mean(axis=0), outputs
+        self._truth = truth[:, largest] - truth[:, largest].mean(axis=0)
 
     def follow(self, values: np.ndarray) -> float:
         """Their variance between bins of the values, in standard deviations above what chance gives."""
@@ -39,11 +42,14 @@ class Leftovers:
         free = max(int(np.count_nonzero(sizes)) - 1, 1)
         return float((between - free * variances.sum()) / (np.sqrt(2 * free * (variances**2).sum()) or 1.0))
 
-    def slopes(self) -> dict[str, float]:
-        """For each column, the steepest line that they follow in one of its features, in standard errors."""
-        return {
-            name: float(_slopes(self._features(name), self._errors).max()) for name in self._trial.matrices.features
-        }
+    def slopes(self, of_the_target: bool = False) -> dict[str, float]:
+        """For each column, the steepest line that they, or the target, follow in one of its features.
+
+        It is given in standard errors.
+        """
+        centred, matrix = self._truth if of_the_target else self._errors, self._trial.matrices.train[self._some]
+        found = np.concatenate([_slopes(matrix[:, some], centred) for some in blocks(matrix.shape[1], _AT_ONCE)])
+        return {name: float(found[own.start : own.stop].max()) for name, own in self._trial.matrices.features.items()}
 
     def pairs(self, ranked: Sequence[str]) -> dict[tuple[str, str], float]:
         """The pairs that they follow beyond each column alone, with the share of their variance; the largest first.

@@ -39,12 +39,8 @@ def find_leaks(problem: Problem) -> Leaks:
     )
 
 
-def drop_leaks(bench: Bench, known: Sequence[str] | None = None) -> None:
-    """In a fold, the leaks `known` from the whole table go too: one that the fold missed would flatter its score."""
+def drop_leaks(bench: Bench) -> None:
     found, problem = find_leaks(bench.problem), bench.problem
-    if known is not None:
-        columns = {*known, *(() if found.leaves_nothing else found.columns)}
-        return bench.begin(Recipe().without(columns if columns < set(bench.columns) else known, "leak"))
     if found.leaves_nothing:
         raise _leak_or_rule(problem.target, [one for one in found.findings if one.kind == "leak"], found.columns)
     bench.begin(Recipe().without(found.columns, "leak"))

@@ -19,7 +19,8 @@ from tablewood.workflow.records import keep_option, listed
 # standard errors that may be added to that.
 _CUTS = ((0.004, 1.0), (0.001, 1.0), (0.0, 1.0), (0.0, 0.0))
 _NOTABLE, _MOST_SHOWN = 0.005, 5  # of the squared error; pairs
-_STEEP = 2.5  # standard errors
+_STEEP, _PLAIN = 2.5, 3.5  # standard errors: of a slope in the errors, and of one in the target
+_FEW_ROWS = 10_000
 _MOST_ALONE = 3
 
 
@@ -33,7 +34,7 @@ def drop_needless(bench: Bench) -> None:
     _drop_unimportant(bench, ranking, wanted, start)
     _drop_redundant(bench, [one for one in pairs if one.is_same or not (one.has_gaps and one.second in wanted)], start)
     if len(bench.decisions) == tried:
-        bench.skip("simplify", "Every column matters, and none repeats another.")
+        bench.skip("simplify", "No column is clearly needless, and none repeats another.")
     for finding in twin_findings(pairs):
         dropped = [name for name in finding.columns if name in bench.recipe.dropped]
         bench.findings.append(replace(finding, action=f"Dropped {listed(dropped)}." if dropped else "All were kept."))
@@ -50,13 +51,15 @@ def _still_wanted(bench: Bench) -> set[str]:
             evidence = {"share of a forest's squared error that the pair explains": share}
             bench.findings.append(Finding("interaction", pair, message, "low", evidence))
             shown.update(pair)
+    # A forest gains by losing weak columns and boosting does not, and on few rows that hides what a blend would lose.
+    if bench.is_for_a_blend and bench.problem.time is None and len(bench.problem) < _FEW_ROWS:
+        shown |= {name for name, slope in left.slopes(of_the_target=True).items() if slope >= _PLAIN}
     return shown | {name for name, slope in left.slopes().items() if slope >= _STEEP}
 
 
 def _drop_unimportant(bench: Bench, ranking: dict[str, Reliance], wanted: set[str], start: Trial) -> None:
     best = next(name for name in (*ranking, *bench.columns) if name in bench.problem.table.typed)
-    free = [name for name in bench.droppable if name != best]
-    free = [name for name in free if name not in wanted]
+    free = [name for name in bench.droppable if name != best and name not in wanted]
     blank = [name for name in free if name not in ranking]  # they give no feature
     cuts = [[name for name in free if name in blank or _is_below(ranking[name], *cut)] for cut in _CUTS] + [blank]
     for names in filter(None, dict.fromkeys(map(tuple, cuts))):

@@ -1,7 +1,6 @@
 """Gathering everything that a study's report holds."""
 
 import math
-from dataclasses import replace
 
 from tablewood.explain.wording import count, figure
 from tablewood.report.charts.kinds import Figure
@@ -15,14 +14,10 @@ from tablewood.workflow.reporting.overview import columns_table, overview_of
 from tablewood.workflow.reporting.reproducing import recipe_of
 from tablewood.workflow.study import Study
 
-_RANKING = "It uses "  # begins the verdict's own ranking of the columns
-
 
 def gather_contents(study: Study) -> Contents:
     units = Units.of(study.held_out.truth) if study.task == "regression" else SHARES
     overview, explanations, score = overview_of(study), explain_model(study, units), study.score
-    if explanations is not None:  # its ranking is measured on held-out rows, and a page must not give two
-        overview = replace(overview, verdict=[one for one in study.verdict if not one.startswith(_RANKING)])
     scores = {one.model: one.validation for one in study.scores}
     segments = segments_figure(study.segments) if study.segments and study.segments.segments else None
     roles: dict[str, list[str]] = {"target": [], "used": [], "derived": []}

@@ -18,15 +18,15 @@ _TEXT_KINDS = ("text", "category")
 
 def explain_model(study: Study, units: Units) -> Explanations | None:
     """None where charts would show noise: the model has no signal, or has too few unseen rows to be asked about."""
-    if not study.has_signal or len((questions := Questions.about(study)).rows) < _FEWEST_ROWS:
+    importance = study.held_out.importance
+    if not study.has_signal or importance is None or len((questions := Questions.about(study)).rows) < _FEWEST_ROWS:
         return None
     unquoted, in_logs = identifying_columns(study), questions.subject.scale == "log1p"
     with quietly():  # a level that only held-out rows have is no news: the final model knows it
-        importance = questions.importance()
-        explained, final = set(importance.columns), set(study.kept_columns)
+        explained, final = list(questions.subject.column_features), set(study.kept_columns)
         # Few rows leave few columns clear of chance, so one standard error is enough to earn a curve.
         ranked = zip(importance.columns, importance.values > importance.errors, strict=True)
-        main = [column for column, matters in ranked if matters and column in final] or list(importance.columns[:1])
+        main = [column for column, matters in ranked if matters and column in explained] or explained[:1]
         drawn, derived = [column for column in main if column not in unquoted], list(questions.formulas())[:1]
         most = _CURVES if clear_columns(importance) else _CURVES_IF_UNCLEAR
         curves = [questions.dependence(column) for column in [*drawn[: most - len(derived)], *derived]]
@@ -35,7 +35,7 @@ def explain_model(study: Study, units: Units) -> Explanations | None:
     return Explanations(
         main_columns=clear_columns(importance),
         drivers=drivers_figure(importance),
-        only_here=[column for column in importance.columns if column not in final],
+        only_here=[column for column in explained if column not in final],
         only_final=[column for column in study.kept_columns if column not in explained],
         effects=[effect_figure(curve, units, in_logs) for curve in curves],
         interaction=interaction,

@@ -10,18 +10,13 @@ from typing import Any
 import numpy as np
 
 from tablewood.explain.changes.formulas import derived_columns
-from tablewood.explain.changes.sampling import generator, sample_rows
 from tablewood.explain.dependence.asking import dependence
 from tablewood.explain.dependence.interactions import interactions
-from tablewood.explain.importance.asking import importance
-from tablewood.explain.importance.result import Importance
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.table.typed import TypedTable, type_table
+from tablewood.workflow.finishing.reliance import cost_of_a_row
 from tablewood.workflow.study import Study
 
-_SHUFFLING_TIME = 250_000  # microseconds of one core, as the three costs below
-_PER_TREE, _PER_OUTPUT, _PER_NET = 0.05, 0.1, 5.0  # for one row: of a tree; of a column's output; of asking a net
-_FEWEST_SHUFFLED, _MOST_SHUFFLES = 400, 5
 _CURVE_ROWS, _CURVE_POINTS = 200, 20
 _PAIRED_COLUMNS, _PAIRED_IF_DEAR, _DEAR_ROW = 10, 6, 100  # the last in microseconds
 _PAIRING_ROWS, _PAIRING_POINTS = 40, 5
@@ -35,8 +30,6 @@ class Questions:
     table: TypedTable
     rows: np.ndarray  # of `table`, within the study's held-out rows
     targets: np.ndarray  # amounts or labels
-    weights: np.ndarray | None
-    metric: str
 
     @classmethod
     def about(cls, study: Study) -> "Questions":
@@ -46,17 +39,7 @@ class Questions:
         # A class that only held-out rows have is unknown to the validated model, and cannot be explained by it.
         if classes is not None and not (known := np.isin(targets, held.model.classes_)).all():
             table, rows, targets = table.take(known), rows[known], targets[known]
-        return cls(subject, table, rows, targets, None if held.weights is None else held.weights[rows], study.metric)
-
-    def importance(self) -> Importance:
-        affordable = max(_FEWEST_SHUFFLED, int(_SHUFFLING_TIME / self._cost_of_a_row()))
-        rows = sample_rows(len(self.rows), affordable, generator(0))
-        targets, repeats = self.targets[rows], min(affordable // len(rows), _MOST_SHUFFLES)
-        metric = self.metric
-        if metric in ("auc", "r2") and (targets == targets[0]).all():  # these are undefined for one value
-            metric = "log_loss" if metric == "auc" else "rmse"
-        table, weights = self.table.take(rows), None if self.weights is None else self.weights[rows]
-        return importance(self.subject, table, targets, metric=metric, repeats=repeats, sample_weight=weights)
+        return cls(subject, table, rows, targets)
 
     def formulas(self) -> dict[str, set[str]]:
         """The columns that each derived one is made of."""
@@ -73,16 +56,9 @@ class Questions:
         """Pairs among the first of `columns`, the strongest first."""
         if len(columns) < 2:
             return []
-        some = list(columns[: _PAIRED_IF_DEAR if self._cost_of_a_row() > _DEAR_ROW else _PAIRED_COLUMNS])
+        some = list(columns[: _PAIRED_IF_DEAR if cost_of_a_row(self.subject) > _DEAR_ROW else _PAIRED_COLUMNS])
         found = interactions(self.subject, self.table, some, points=_PAIRING_POINTS, sample=_PAIRING_ROWS)
         return [pair for pair, share in zip(found.pairs, found.share, strict=True) if share >= _LEAST_SHARE]
 
     def surface(self, pair: tuple[str, ...]) -> Any:
         return dependence(self.subject, self.table, pair, points=_SURFACE_POINTS, sample=_SURFACE_ROWS)
-
-    def _cost_of_a_row(self) -> float:
-        columns, classes = len(self.subject.column_features), self.subject.classes
-        outputs = 1 if classes is None or len(classes) == 2 else len(classes)
-        parts = self.subject.parts.parts
-        walks = sum(part.trees.n_trees * _PER_TREE if part.trees else columns * _PER_NET for part in parts)
-        return walks + columns * outputs * _PER_OUTPUT
