@@ -1,17 +1,13 @@
 """Trained nets as arrays, and their mean prediction in NumPy."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from tablewood.engine.threads import blocks, run_all
+from tablewood.models.blas import one_blas_thread
 from tablewood.models.neural.inputs import Inputs
 from tablewood.models.saving import Stored
 from tablewood.models.settings import is_whole
@@ -68,7 +64,7 @@ class Nets:
         def fill(rows: slice) -> None:
             raw[rows] = self.output.apply(self._mean(matrix[rows]))
 
-        with _ONE_BLAS_THREAD():
+        with one_blas_thread():
             run_all(fill, blocks(len(matrix), max(64, _BLOCK_CELLS // widest)), threads)
         return raw
 
@@ -118,32 +114,3 @@ class Nets:
         nets = cls(inputs, take("embeddings", inputs.first_slots[-1], count, EMBEDDING), weights, biases, output)
         require(nets.is_sound, "the net's weights are out of range")
         return nets
-
-
-class _BlasLimit:
-    """Threads take blocks of rows, so BLAS must add none. Its setting is the process's: the last caller resets it."""
-
-    def __init__(self) -> None:
-        self._lock, self._callers, self._undo = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._callers:
-                self._undo.enter_context(_blas().limit(limits=1))
-            self._callers += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._callers -= 1
-                if not self._callers:
-                    self._undo.close()
-
-
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-_ONE_BLAS_THREAD = _BlasLimit()
