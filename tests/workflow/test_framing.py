@@ -130,6 +130,20 @@ def test_the_split_follows_a_date_only_where_it_is_when_the_row_happened(name, i
     assert frame.problem.time_name == (name if is_followed else None)
 
 
+@pytest.mark.parametrize("stray", ["9999-12-31", "1900-01-01"])
+@pytest.mark.parametrize("time", ["sold", None])
+def test_a_placeholder_among_the_times_counts_as_a_gap(stray, time):
+    when, is_stray = days(2500), np.arange(2500) % 50 == 0
+    table = table_of(2500).with_columns(pl.col("y") + (when - when.min()).astype(float) / 50)
+    tables = [table.with_columns(sold=np.where(is_stray, np.datetime64(one, "D"), when)) for one in (stray, "NaT")]
+    with pytest.warns(tw.TablewoodWarning, match=stray):
+        study = quick(tables[0], time=time)
+    expected = quick(tables[1], time=time)
+    assert not is_stray[study.held_out.positions].any()
+    assert (study.score, study.split, study.other_split) == (expected.score, expected.split, expected.other_split)
+    np.testing.assert_allclose(study.model.predict(tables[0]), expected.model.predict(tables[1]))
+
+
 def test_a_table_with_a_date_is_scored_both_ways():
     when = days(400)
     table = table_of(400, sold=when).with_columns(pl.col("y") + np.sin(when.astype(float) / 20) * 5)

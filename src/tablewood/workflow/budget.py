@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tablewood.models.defaults import choose_defaults
 from tablewood.models.settings import refuse
@@ -54,6 +54,11 @@ class Effort(NamedTuple):
     seconds: float  # expected of one fit to all the rows
 
 
+def quick_trees(usual: dict[str, Any]) -> int:
+    """Of a lone forest, given a forest's defaults."""
+    return min(usual["n_estimators"], max(_QUICK_DRAWS // usual["max_samples"], _FEWEST_QUICK_TREES))
+
+
 def choose_effort(bench: Bench, n_rows: int, fits: float, is_quick: bool, clock: Clock) -> tuple[Effort, list[Skipped]]:
     """The best model of which `fits` fits take no more than most of the time left, going by the trial forest's pace."""
     if not is_quick and n_rows < FEWEST_ROWS:
@@ -76,7 +81,7 @@ def choose_effort(bench: Bench, n_rows: int, fits: float, is_quick: bool, clock:
         return Effort(True, None, blend), []
     left_out = left_out or [clock.cut("blend")]
     per_tree *= _AROUND_THE_TREES * (1 if problem.time is None else 2)
-    trees = min(trees, max(_QUICK_DRAWS // usual["max_samples"], _FEWEST_QUICK_TREES))
+    trees = quick_trees(usual)
     if per_tree * trees + lab.seconds_ahead > room and trees > _FEWEST_TREES:
         wanted, trees = trees, max(int((room - lab.seconds_ahead) / per_tree), _FEWEST_TREES)
         left_out.append(Skipped("trees", f"The budget of {clock.budget:g} seconds allowed {trees} of {wanted} trees."))

@@ -1,12 +1,15 @@
 """Whether one of a table's dates says when each row happened, as a sale's does and a birth's does not."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tablewood.models.extrapolation.proxies import directions
+from tablewood.models.extrapolation.times import are_strays, times_of
 from tablewood.table.column import Column
+from tablewood.table.preparation import Preparation
 from tablewood.table.typed import TypedTable
 
 # The first are dates that a thing brings with it, or that are written down afterwards. They outrank the second.
@@ -30,9 +33,18 @@ class Dated(NamedTuple):
 
 def find_date(table: TypedTable) -> Dated | None:
     """The date that is likeliest to say when rows happened. None where no date could order a split."""
-    dates = [one for one in table.typed.values() if one.reading.kind == "date" and _can_order(one)]
-    found = [_judge(column, table) for column in dates]
+    dates = [real_times(one, table.preparation) for one in table.typed.values() if one.reading.kind == "date"]
+    found = [_judge(column, table) for column in dates if _can_order(column)]
     return max(found, key=lambda one: (one.is_event, not _ATTRIBUTE.search(_words(one.column.name))), default=None)
+
+
+def real_times(column: Column, preparation: Preparation) -> Column:
+    """With a gap for each placeholder, such as 9999-12-31, whether it was declared or not."""
+    if column.keys is not None:  # it is empty
+        return replace(column, values=np.full(len(column), np.nan), keys=None)
+    times = times_of(column, preparation)
+    is_gap = np.isnan(times) | are_strays(times, column.reading.kind == "date")
+    return replace(column, values=np.where(is_gap, np.nan, column.values)) if is_gap.any() else column
 
 
 def _can_order(column: Column) -> bool:

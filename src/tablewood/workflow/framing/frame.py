@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from tablewood.diagnose.finding import Finding
+from tablewood.models.extrapolation.times import strays_as_gaps
 from tablewood.table.column import Column
 from tablewood.workflow.framing.dates import find_date
 from tablewood.workflow.framing.duplicates import find_duplicates, joined_groups
@@ -34,7 +35,8 @@ def frame_split(problem: Problem, group: str | None, skip: Collection[str], has_
     elif dated := find_date(problem.table):
         date, name = dated.column, dated.column.name
         if dated.is_event and "time" not in skip and single_split(timed := replace(problem, time=date)):
-            problem, reason = timed, f"The split follows {name}: {dated.reason}, and new rows will be later ones."
+            problem = replace(timed, table=strays_as_gaps(problem.table, name))
+            reason = f"The split follows {name}: {dated.reason}, and new rows will be later ones."
             decisions.append(Decision("split", f"Split by {name}", (name,), True, undo='skip=["time"]'))
         elif dated.is_event:
             reason = "Rows are held out at random."

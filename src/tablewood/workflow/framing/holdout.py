@@ -33,7 +33,7 @@ def hold_out(problem: Problem) -> Design:
         raise TablewoodError("All rows are in one group, so none can be held out. Choose another group column.")
     design = _at_random(problem) if problem.time is None else _over_time(problem)
     for split in design.splits:
-        problem.require_variety(split.train, "every training row", "Add rows, or validate in another way.")
+        problem.require_variety(split.train, "every training row")
     few = "The table is small" if len(problem) <= SMALL else "The table has few groups"
     return design._replace(why=f"{few}, so it is cross-validated.") if len(design.splits) > 1 else design
 

@@ -1,24 +1,19 @@
 """Labelled rows, with all that says how to learn from them and how to score them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tablewood.errors import TablewoodError
 from tablewood.explain.scored import Scored
+from tablewood.models.extrapolation.times import times_of
 from tablewood.models.metrics import Metric
 from tablewood.models.settings import thread_count
+from tablewood.models.training import require_variety
 from tablewood.table.column import Column
-from tablewood.table.parsing.dates import DAY
 from tablewood.table.splits import group_codes
 from tablewood.table.typed import TypedTable
-
-
-def times_of(column: Column) -> np.ndarray:
-    """Numbers, or days for dates; NaN where a row has none."""
-    times = column.values / (DAY if column.reading.kind == "date" else 1.0)
-    return np.where(np.isfinite(times), times, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +69,7 @@ class Problem:
         """The target as the user gave it."""
         return self.truth if self.classes is None else self.classes[self.truth]
 
-    @property
+    @cached_property
     def times(self) -> np.ndarray | None:
         return None if self.time is None else times_of(self.time)
 
@@ -94,10 +89,6 @@ class Problem:
     def scored(self, predictions: Any) -> Scored:
         return Scored(self.truth, predictions, self.weights)
 
-    def require_variety(self, rows: np.ndarray | slice, where: str, remedy: str) -> None:
-        if np.ptp(self.truth[rows]) == 0:
-            value = self.labels[rows][:1].tolist()[0]
-            raise TablewoodError(
-                f"The target {self.target!r} is constant: it is {value!r} in {where}, "
-                f"so there is nothing to learn. {remedy}"
-            )
+    def require_variety(self, rows: np.ndarray | slice, where: str) -> None:
+        value = self.labels[rows][:1].tolist()[0]
+        require_variety(self.target, self.truth[rows], f"it is {value!r} in {where}")

@@ -9,9 +9,11 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.explain.scored import read_target
 from tablewood.explain.task import choose_task
+from tablewood.models.extrapolation.times import strays_as_gaps
 from tablewood.models.inputs import read_weights
 from tablewood.models.metrics import Metric, find_metric
 from tablewood.models.settings import is_whole, refuse, thread_count
+from tablewood.models.training import require_values
 from tablewood.notices import notify
 from tablewood.table.applying import read_as_fitted
 from tablewood.table.column import Column
@@ -22,6 +24,7 @@ from tablewood.table.sources import as_frame
 from tablewood.table.splits import group_codes
 from tablewood.table.target import match_labels, read_labels, read_numbers
 from tablewood.table.typed import TypedTable, type_table
+from tablewood.workflow.framing.dates import real_times
 from tablewood.workflow.framing.duplicates import fingerprints
 from tablewood.workflow.framing.problem import Problem
 
@@ -82,6 +85,9 @@ def read_source(
     kept = tuple(_in_use(typed, name, "kept") for name in as_names("keep", keep))
     if both := [name for name in kept if name in ignored or name == found["target"]]:
         raise TablewoodError(f"The kept column {both[0]!r} is the target or is ignored. Take it out of keep.")
+    if found["time"] is not None:
+        time_column(typed, found["time"])
+        typed = strays_as_gaps(typed, found["time"])
     return Source(typed, **found, ignore=tuple(ignored), keep=kept)
 
 
@@ -116,18 +122,18 @@ def frame_problem(
         classes,
         groups=None if source.group is None else group_codes(fingerprints([typed.column(source.group)])),
         group=None if source.group is None else typed.column(source.group),
-        time=None if source.time is None else time_column(typed.column(source.time)),
+        time=None if source.time is None else time_column(typed, source.time),
         keep=source.keep,
         n_jobs=n_jobs,
         seed=seed,
     )
     problem = _usable(whole, typed, source.weight)
     if problem.time is not None:
-        time_column(problem.time)  # again, of the rows that count
+        _require_two_times(problem.time)  # again, of the rows that count
     if classes is not None and problem.weights is not None:  # a class of no weight is none of the model's
         present, truth = np.unique(problem.truth, return_inverse=True)
         problem = replace(problem, truth=truth, classes=classes[present])
-    problem.require_variety(slice(None), "every row", "Choose another column, or add rows.")
+    problem.require_variety(slice(None), "every row")
     problem.metric.baseline(problem.truth, problem.truth)  # refuses, before any fit, a target that it cannot score
     if not problem.table.columns:
         raise TablewoodError(f"The table has no column to predict {target!r} from. Add one, or ignore fewer.")
@@ -155,6 +161,7 @@ def read_second_table(valid: Any, source: Source, problem: Problem) -> Problem:
     typed = replace(first, typed=read_as_fitted(frame, readings, first.source_columns, None)[0], n_rows=len(frame))
     table = typed.drop(*(name for name in typed.columns if name not in problem.table.typed))
     group, time = (typed.typed.get(name or "") for name in (source.group, problem.time_name))
+    time = time and real_times(time, problem.table.preparation)
     whole = replace(problem, table=table, positions=np.arange(len(frame)), truth=truth, weights=None, time=time)
     whole = replace(whole, group=group, groups=None if group is None else group_codes(fingerprints([group])))
     second = _usable(whole, typed, source.weight if source.weight in typed.typed else None)
@@ -162,20 +169,24 @@ def read_second_table(valid: Any, source: Source, problem: Problem) -> Problem:
     return second
 
 
-def time_column(column: Column) -> Column:
-    """The column, if it can order a split."""
-    name = column.name
+def time_column(table: TypedTable, name: str) -> Column:
+    """The column, if it can order a split, with gaps for its placeholders."""
+    column = table.typed[name]
     if column.reading.kind not in ("number", "date", "empty"):
         raise TablewoodError(
             f"The time column {name!r} must hold dates or numbers, but holds values such as "
             f"{column.to_series().drop_nulls().head(3).to_list()}. Choose another column, or correct this one."
         )
-    known = column.values[np.isfinite(column.values)] if column.reading.kind != "empty" else np.zeros(1)
+    _require_two_times(column := real_times(column, table.preparation))
+    return column
+
+
+def _require_two_times(column: Column) -> None:
+    known = column.values[~np.isnan(column.values)]
     if not len(known) or known.min() == known.max():
         raise TablewoodError(
-            f"The time column {name!r} needs at least two different values. Choose another, or leave time out."
+            f"The time column {column.name!r} needs at least two different values. Choose another, or leave time out."
         )
-    return column
 
 
 def read_seed(random_state: Any) -> int:
@@ -188,10 +199,7 @@ def read_seed(random_state: Any) -> int:
 
 def _usable(whole: Problem, typed: TypedTable, weight: str | None) -> Problem:
     usable = ~np.isnan(whole.truth) if whole.classes is None else whole.truth >= 0
-    if not usable.any():
-        raise TablewoodError(
-            f"The target {whole.target!r} is empty in every row. Choose another column, or fill it in."
-        )
+    require_values(whole.target, usable)
     if weight is not None:
         given = np.where(usable, read_numbers(typed.target(weight), weight), 0)
         weights = read_weights(given, len(whole), f"The weight {weight!r}")

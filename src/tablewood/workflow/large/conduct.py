@@ -67,7 +67,7 @@ class LargeConduct(Conduct):
 
     def _fit_side(self, sample: Problem, side: Side) -> Any:
         """`sample` holds those of the sample's rows that are on this side."""
-        columns = side.recipe.applied_to(self.whole.predictors)
+        columns = side.recipe.applied_to(replace(self.whole.predictors, preparation=side.preparation))
         options: dict[str, Any] = {"n_jobs": sample.n_jobs, "random_state": sample.seed}
         options |= {"preparation": columns.preparation} | ({"log_target": True} if sample.takes_logs else {})
         forest = (ForestClassifier if sample.n_classes else ForestRegressor)(self.trees, memory=self.memory, **options)

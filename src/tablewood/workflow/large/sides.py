@@ -6,12 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from tablewood.models.extrapolation.times import times_of
 from tablewood.table.parts.block import Block
 from tablewood.table.parts.chance import value_keys
 from tablewood.table.parts.store import Store, Typing
+from tablewood.table.preparation import Preparation
 from tablewood.table.typed import TypedTable
 from tablewood.workflow.framing.duplicates import compared_columns, fingerprints
-from tablewood.workflow.framing.problem import Problem, times_of
+from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.improving.recipe import Recipe
 
 _QUANTILES = 2_000
@@ -24,6 +26,7 @@ class Side:
 
     recipe: Recipe
     time: str | None
+    preparation: Preparation  # which names the time's placeholders
     known: np.ndarray  # some times of the rows that are learned, in rising order
     held: np.ndarray | None = None  # positions
     cut: float | None = None  # the earliest time that is held out
@@ -35,10 +38,10 @@ class Side:
     @classmethod
     def of(cls, train: Problem, recipe: Recipe) -> "Side":
         times = np.zeros(0) if train.times is None else np.sort(train.times[~np.isnan(train.times)])
-        return cls(recipe, train.time_name, times[:: len(times) // _QUANTILES + 1])
+        return cls(recipe, train.time_name, train.table.preparation, times[:: len(times) // _QUANTILES + 1])
 
     def __call__(self, table: TypedTable, positions: np.ndarray) -> dict[str, np.ndarray]:
-        marks = {} if self.time is None else {"time": times_of(table.typed[self.time])}
+        marks = {} if self.time is None else {"time": times_of(table.typed[self.time], self.preparation)}
         if self.time is not None and self.recipe.recency is not None:
             marks["weight"] = self.recipe.by_recency(marks["time"], self.known)
         if self.held is None:
