@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tablewood.table.floats import widen
 from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.parsing.words import GAPS, fold, level_key, natural_order
-from tablewood.table.plain import cast_plain, widen
+from tablewood.table.plain import cast_plain
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 EUROPEAN = str.maketrans(",.", ".,")

@@ -66,8 +66,6 @@ class Training(NamedTuple):
             schema, matrix = learn_schema(
                 self.rows, self.values, n_classes=self.n_classes, cross_fit=cross_fit, groups=self.groups
             )
-            if not cross_fit:
-                _blank_memorised(schema, matrix)
         check_feature_count(matrix.shape[1])
         return schema, matrix
 
@@ -89,12 +87,6 @@ def check_feature_count(count: int) -> None:
         )
 
 
-def _blank_memorised(schema: Schema, matrix: np.ndarray) -> None:
-    """Unless it is cross-fitted, the mean target of a ticket number that two rows share is those rows' own target."""
-    free_text = {encoder.name for encoder in schema.encoders if getattr(encoder, "is_free_text", False)}
-    matrix[:, [one.part == "mean" and one.column in free_text for one in schema.features]] = 0
-
-
 def digest(*arrays: np.ndarray | None) -> int:
     """Of the values as float32, so that another machine's last bits do not change it."""
     result = 0
@@ -110,8 +102,7 @@ def choose_rows(
     rows: np.ndarray | TypedTable, target: Target, weights: np.ndarray | None, groups: np.ndarray | None = None
 ) -> Training:
     name, usable = target.name, ~np.isnan(target.values)
-    if not usable.any():
-        raise TablewoodError(f"The target {name!r} is empty (NaN) in every row, so there is nothing to learn.")
+    require_values(name, usable)
     if left_out := len(rows) - usable.sum():
         notify(f"{left_out:,} of {len(rows):,} rows have no value of {name!r}, and are left out.")
     if weights is not None:
@@ -124,13 +115,23 @@ def choose_rows(
         used = np.flatnonzero(usable)
         rows = rows.take(used) if isinstance(rows, TypedTable) else rows[used]
     values = target.values[used]
-    if values.min() == values.max():
-        raise TablewoodError(
-            f"The target {name!r} is constant: it has one {'value' if target.classes is None else 'class'} in the "
-            f"{len(values):,} sample(s) that count, so there is nothing to learn. Check that it is the right column."
-        )
+    one = "one value" if target.classes is None else "one class"
+    require_variety(name, values, f"it has {one} in the {len(values):,} sample(s) that count")
     groups = None if groups is None else _groups_that_bind(groups[used])
     return Training(used, rows, values, 0 if target.classes is None else len(target.classes), weights, groups)
+
+
+def require_values(name: str, has_one: np.ndarray) -> None:
+    if not has_one.any():
+        raise TablewoodError(f"The target {name!r} is empty in every row (NaN). Choose another column, or fill it in.")
+
+
+def require_variety(name: str, values: np.ndarray, how: str) -> None:
+    if values.min() == values.max():
+        raise TablewoodError(
+            f"The target {name!r} is constant: {how}, so there is nothing to learn. Check that it is the right column, "
+            "or add rows."
+        )
 
 
 def _groups_that_bind(groups: np.ndarray) -> np.ndarray | None:

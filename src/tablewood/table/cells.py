@@ -1,6 +1,6 @@
 """Raw columns to cells: what needs no interpreting as an array of numbers, and the rest as distinct texts.
 
-Parsing then costs time per distinct text, not per row. All text columns go through Polars in a few shared queries.
+Parsing then costs time per distinct text, not per row.
 """
 
 from collections.abc import Collection
@@ -9,13 +9,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from tablewood.table.distinct import distinct_texts
+from tablewood.table.floats import remainders_of, widen
 from tablewood.table.forks import require_polars
 from tablewood.table.frames import RawColumn, RawColumns, from_values
 from tablewood.table.limits import check_cell_length
-from tablewood.table.parsing.dates import to_datetime
+from tablewood.table.parsing.dates import DAY, to_datetime
 from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import spell
-from tablewood.table.plain import cast_plain, remainders_of, side_by_side, widen
+from tablewood.table.plain import Plain, cast_plain
+from tablewood.table.threads import each
 
 
 @dataclass(slots=True)
@@ -77,28 +80,37 @@ def gather_cells(columns: RawColumns, as_written: Collection[str] = ()) -> dict[
     """The cells of each column. Text in the columns `as_written` is never cast, even where it is a plain number."""
     if any(isinstance(column, pl.Series) for column in columns.values()):
         require_polars()
-    found = {name: _native(column) for name, column in columns.items()}
-    texts = {name: column for name, column in found.items() if isinstance(column, pl.Series)}
-    plain = cast_plain({name: column for name, column in texts.items() if name not in as_written})
-    texts |= {name: cast.rest for name, cast in plain.items()}
-    distinct = _factorize({name: column for name, column in texts.items() if column.null_count() < len(column)})
-    for name, column in texts.items():
-        cells = distinct[name] if name in distinct else Cells()
-        if cast := plain.get(name):
-            cells = Cells(cells.texts, cells.codes, cast.numbers, cast.remainders, cast.moments, cast.pointed)
-        elif cells.codes is None:
-            cells.codes = np.full(len(column), -1, np.int32)
-        found[name] = cells
-    return found  # type: ignore[return-value]
+    columns = {name: _unnamed(column) for name, column in columns.items()}
+    texts = {name: column for name, column in columns.items() if name not in as_written and _is_text(column)}
+    plain = cast_plain(texts)  # type: ignore[arg-type]
+
+    def gather(name: str) -> Cells:
+        cells = _from_plain(plain[name]) if name in plain else _cells(columns[name])
+        if cells.texts:
+            check_cell_length(max(map(len, cells.texts)), f"Column {name!r}")
+        return cells
+
+    return dict(zip(columns, each(gather, columns, len(next(iter(columns.values()), ()))), strict=True))
 
 
-def _native(column: RawColumn) -> Cells | pl.Series:
-    """Cells, or a column of text that is still to be looked at."""
+def _unnamed(column: RawColumn) -> RawColumn:
+    """Polars takes a name such as "*" for a pattern."""
+    return column.alias("cells") if isinstance(column, pl.Series) else column
+
+
+def _is_text(column: RawColumn) -> bool:
+    return isinstance(column, pl.Series) and column.dtype == pl.String
+
+
+def _from_plain(cast: Plain) -> Cells:
+    texts, codes = distinct_texts(cast.rest) if len(cast.rest) else ([], None)
+    return Cells(texts, codes, cast.numbers, cast.remainders, cast.moments, cast.pointed)
+
+
+def _cells(column: RawColumn) -> Cells:
     if isinstance(column, np.ndarray):
         return _from_numbers(column)
-    column, dtype = column.alias("cells"), column.dtype  # Polars takes a name such as "*" for a pattern
-    if dtype == pl.String:
-        return column
+    dtype = column.dtype
     if dtype.is_float():
         return _from_numbers(column.to_numpy())
     if dtype.is_integer():
@@ -106,7 +118,11 @@ def _native(column: RawColumn) -> Cells | pl.Series:
             return _from_numbers(column.to_numpy())
         numbers = column.cast(pl.Float64).to_numpy()
         return Cells(numbers=numbers, remainders=remainders_of(column, numbers))
-    if dtype in (pl.Date, pl.Datetime):
+    if dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Null):
+        return Cells(*distinct_texts(column))
+    if dtype == pl.Date:
+        return Cells(numbers=column.to_physical().cast(pl.Float64).to_numpy() * DAY, moments=True)
+    if dtype == pl.Datetime:
         return Cells(numbers=column.dt.epoch("us").cast(pl.Float64).to_numpy(), moments=True)
     if dtype == pl.Duration:
         return Cells(numbers=column.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6)
@@ -114,9 +130,7 @@ def _native(column: RawColumn) -> Cells | pl.Series:
         exact = column.cast(pl.String)
         numbers = exact.cast(pl.Float64).to_numpy()
         return Cells(numbers=numbers, remainders=remainders_of(exact, numbers))
-    if dtype in (pl.Boolean, pl.Categorical, pl.Enum, pl.Null):
-        return column.cast(pl.String)
-    return _native(from_values(column.to_list()))
+    return _cells(from_values(column.to_list()))
 
 
 def _from_numbers(values: np.ndarray) -> Cells:
@@ -129,20 +143,3 @@ def _from_numbers(values: np.ndarray) -> Cells:
         low = values & 0xFFFF  # values - low has at most 48 significant bits, so every step is exact
         return Cells(numbers=numbers, remainders=((values - low).astype(np.float64) - numbers) + low)
     return Cells(numbers=values)
-
-
-def _factorize(columns: dict[str, pl.Series]) -> dict[str, Cells]:
-    if not columns:
-        return {}
-    vocabularies = [pl.Categories.random() for _ in columns]
-    coded = side_by_side(columns).select(
-        pl.nth(position).cast(pl.Categorical(vocabulary)) for position, vocabulary in enumerate(vocabularies)
-    )
-    # The vocabularies last only as long as `coded` does.
-    codes = coded.select(pl.all().to_physical().cast(pl.Int32).fill_null(-1))
-    found = {}
-    for name, column, vocabulary in zip(columns, codes.get_columns(), vocabularies, strict=True):
-        texts = vocabulary.to_series().to_list()
-        check_cell_length(max(map(len, texts)), f"Column {name!r}")
-        found[name] = Cells(texts, column.to_numpy())
-    return found

@@ -1,6 +1,6 @@
 """A typed column: its cells, how they are read, and the values that gives."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from tablewood.table.cells import Cells
+from tablewood.table.distinct import distinct_texts
+from tablewood.table.parsing.dates import DAY
 from tablewood.table.parsing.numbers import EXACT, Number
 from tablewood.table.reading import Reading
 
@@ -44,37 +46,47 @@ class Column:
         cells = Cells(numbers=self.values, remainders=self.remainders, moments=self.reading.kind == "date")
         return read_column(self.name, Reading("text"), cells)
 
-    def to_series(self) -> pl.Series:
-        return (self._values_series() if self.keys is None else self._levels_series()).alias(self.name)
+    def to_series(self, raw: Any = None) -> pl.Series:
+        """`raw` is the column that these cells came from. Text that is already as it should be is not copied."""
+        return (self._values_series() if self.keys is None else self._levels_series(raw)).alias(self.name)
 
     def _values_series(self) -> pl.Series:
-        series = pl.Series("values", self.values, nan_to_null=True)
         if self.reading.kind == "date":
-            moments = series.cast(pl.Int64).cast(pl.Datetime("us"))
-            return moments.dt.date() if (moments.dt.truncate("1d") == moments).all() else moments
-        if self.reading.decimal is None and series.dtype.is_float() and not np.isinf(self.values).any():
-            whole = series.cast(pl.Int128, strict=False)
+            days = np.floor(self.values / DAY)
+            if (days * DAY < self.values).any():
+                return pl.Series(self.values, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("us"))
+            return pl.Series(days, nan_to_null=True).cast(pl.Int32).cast(pl.Date)
+        series = pl.Series("values", self.values, nan_to_null=True)
+        if self.reading.decimal is None and series.dtype.is_float():
+            whole = series.cast(pl.Int64 if self.remainders is None else pl.Int128, strict=False)
             if whole.null_count() == series.null_count() and (whole == series).all():
                 whole = whole if self.remainders is None else whole + pl.Series(self.remainders).cast(pl.Int128)
                 narrow = whole.cast(pl.Int64, strict=False)
                 return narrow if narrow.null_count() == whole.null_count() else whole
         return series
 
-    def labels(self) -> dict[str, str]:
+    def labels(self, wanted: Collection[str] | None = None) -> dict[str, str]:
         """Each level's most frequent spelling; of equals, the first in sorted order, whatever the rows' order."""
-        keys, texts = self.keys or [], list(map(str.strip, self.cells.texts))
-        labels: dict[Any, str] = dict(zip(keys, texts, strict=False))
-        if len(labels) < len(keys):
-            ranked = sorted(zip((-self.cells.counts()).tolist(), texts, keys, strict=True), reverse=True)
-            labels = {key: text for _, text, key in ranked}
-        labels.pop(None, None)
+        keys = self.keys or []
+        codes = [code for code, key in enumerate(keys) if key is not None and (wanted is None or key in wanted)]
+        labels: dict[Any, str] = {keys[code]: self.cells.texts[code].strip() for code in codes}
+        if len(labels) < len(codes):
+            counts = self.cells.counts().tolist()
+            ranked = sorted(((-counts[code], self.cells.texts[code].strip(), code) for code in codes), reverse=True)
+            labels = {keys[code]: text for _, text, code in ranked}
         return labels
 
-    def _levels_series(self) -> pl.Series:
+    def _levels_series(self, raw: Any) -> pl.Series:
+        keys, texts = self.keys or [], self.cells.texts
         if self.reading.kind == "boolean":
-            return gather(self.name, [None if key is None else key == "yes" for key in self.keys or ()], self.values)
-        labels = self.labels()
-        return gather(self.name, [key and labels[key] for key in self.keys or ()], self.values).cast(pl.String)
+            return gather(self.name, [None if key is None else key == "yes" for key in keys], self.values)
+        if len(distinct_texts(keys)[0]) == len(keys):
+            spellings: Sequence[str | None] = list(map(str.strip, texts))
+        else:
+            spellings = list(map(self.labels().get, keys))  # type: ignore[arg-type]
+        if isinstance(raw, pl.Series) and raw.dtype == pl.String and spellings == texts:
+            return raw
+        return gather(self.name, spellings, self.values).cast(pl.String)
 
 
 def gather(name: str, distinct: Sequence[str | bool | None], codes: np.ndarray) -> pl.Series:
@@ -87,7 +99,7 @@ def read_column(name: str, reading: Reading, cells: Cells, parsed: list[Number] 
     if reading.has_levels or cells.moments != (reading.kind == "date"):
         cells = cells.as_texts()
     if reading.has_levels:
-        return Column(name, reading, cells, cells.codes, keys=list(map(reading.key, cells.texts)))  # type: ignore[arg-type]
+        return Column(name, reading, cells, cells.codes, keys=reading.keys(cells.texts))  # type: ignore[arg-type]
     if cells.codes is None:
         return Column(name, reading, cells, cells.numbers, cells.remainders)  # type: ignore[arg-type]
     if parsed is None:

@@ -21,6 +21,12 @@ def is_pandas(source: Any, name: str = "DataFrame") -> bool:
     return any(base.__name__ == name and base.__module__.startswith("pandas") for base in type(source).__mro__)
 
 
+def is_arrow_text(values: Any) -> bool:
+    """Whether it is a pandas column that holds its text as Polars does."""
+    dtype = getattr(values, "dtype", None)
+    return is_pandas(values, "Series") and getattr(dtype, "storage", None) == "pyarrow" and dtype.type is str  # type: ignore[union-attr]
+
+
 def is_scalar(value: Any) -> bool:
     return isinstance(value, (str, bytes)) or not hasattr(value, "__len__")
 

@@ -1,5 +1,6 @@
 """Deciding how a column is read, from all of its cells. Row order plays no part."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -38,7 +39,7 @@ def survey(name: str, cells: Cells, kind: str | None) -> Survey:
     if kind is not None:
         return _survey_as(name, cells, kind)
     if not cells.texts and cells.numbers is not None:
-        is_empty = np.isnan(cells.numbers[:1]).all() and np.isnan(cells.numbers).all()
+        is_empty = all(map(math.isnan, cells.numbers[:1])) and np.isnan(cells.numbers).all()
         return Survey("empty" if is_empty else "date" if cells.moments else "number", [], {})
     size = len(cells)
     kinds = ("number", "date") if cells.numbers is None else ("date",) if cells.moments else ("number",)

@@ -9,20 +9,22 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from tablewood.table.floats import remainders_of
 from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import VALUE_GAPS
+from tablewood.table.threads import each
 
-_SAMPLE = 30  # rows that choose the path; the values do not depend on it
+_SAMPLE, _SPARSE_SAMPLE = 30, 1_000  # rows that choose the path; the values do not depend on it
 _PLAIN = re.compile(r" *-?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)? *", re.IGNORECASE)
 _ISO = re.compile(
     r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?(Z|[-+][01][0-9]:[0-5][0-9]|)"
 )
-_CERTAIN_POINT = r"^[-+]?(\d+\.(\d{0,2}|\d{4,})|(0|\d{4,})?\.\d+)$"  # not 1.234, which may be 1234
-_POWERS = 10.0 ** np.arange(23)  # all exact
+_CERTAIN_POINT = re.compile(r"^[-+]?([0-9]+\.([0-9]{0,2}|[0-9]{4,})|(0|[0-9]{4,})?\.[0-9]+)$")  # not 1.234, or 1234
 
 
 class Plain(NamedTuple):
     numbers: np.ndarray
+    spelled: pl.Series
     rest: pl.Series  # the cells that were not cast; null elsewhere
     remainders: np.ndarray | None = None
     moments: bool = False
@@ -31,18 +33,19 @@ class Plain(NamedTuple):
 
 def cast_plain(columns: dict[str, pl.Series]) -> dict[str, Plain]:
     """Cast the columns that look plain at the top. Those with zero-padded or doubtful numbers are left out."""
-    found, numeric, padded = {}, {}, set()
-    for name, column in columns.items():
-        sample = [cell for cell in column.head(_SAMPLE).to_list() if cell]
-        sample = [cell for cell in sample if cell.strip().lower() not in VALUE_GAPS]
-        if sample and (iso := _ISO.fullmatch(sample[0])):
-            found[name] = _cast_moments(column, iso)
-        elif sum(1 for cell in sample if _PLAIN.fullmatch(cell)) > 0.85 * len(sample):
-            numeric[name] = column
-            if any(cell != cell.strip() for cell in sample):
-                padded.add(name)
-    numeric |= {name: numeric[name].str.strip_chars(" ") for name in padded}
-    return found | _cast_numbers(numeric) if numeric else found
+    n_rows = len(next(iter(columns.values()), ()))
+    found = {name: one for name, one in zip(columns, each(_cast, columns.values(), n_rows), strict=True) if one}
+    # A certain decimal point settles a column: beside it, 1.234 is a fraction and 007 is no code.
+    unsettled = {name: one for name, one in found.items() if not one.pointed and not one.moments}
+    may_be_padded = _have_leading_zeros({name: one.spelled for name, one in unsettled.items()})
+    for (name, one), is_suspect in zip(unsettled.items(), may_be_padded, strict=True):
+        if one.numbers.dtype.kind == "f" and one.spelled.str.contains(".", literal=True).any():
+            found[name] = one._replace(pointed=True)
+            if not one.spelled.str.contains(_CERTAIN_POINT.pattern).any():
+                del found[name]
+        elif is_suspect and one.spelled.str.contains(r"^0[0-9]+$").any():
+            del found[name]
+    return found
 
 
 def side_by_side(columns: dict[str, pl.Series]) -> pl.DataFrame:
@@ -50,37 +53,36 @@ def side_by_side(columns: dict[str, pl.Series]) -> pl.DataFrame:
     return pl.DataFrame([column.alias(str(position)) for position, column in enumerate(columns.values())])
 
 
-def remainders_of(exact: pl.Series, numbers: np.ndarray) -> np.ndarray | None:
-    """What rounding to `numbers` took off the integers in `exact`; None where none is large enough to lose any."""
-    if not len(numbers) or not max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) >= EXACT:
+def _cast(column: pl.Series) -> Plain | None:
+    sample = _values(column.head(_SAMPLE))
+    if len(sample) < _SAMPLE / 3:
+        sample = _values(column.head(_SPARSE_SAMPLE))[:_SAMPLE]
+    if sample and (iso := _ISO.fullmatch(sample[0])):
+        return _cast_moments(column, iso)
+    if sum(map(bool, map(_PLAIN.fullmatch, sample))) <= 0.85 * len(sample):
         return None
-    lost = exact.cast(pl.Int128, strict=False) - pl.Series(numbers).cast(pl.Int128, strict=False)
-    return lost.fill_null(0).cast(pl.Float64).to_numpy()
+    characters = "".join(sample)
+    if " " in characters:
+        column = column.str.strip_chars(" ")
+    if "." not in characters:  # whole numbers are read three times as fast
+        whole = column.cast(pl.Int64, strict=False)
+        if not whole.has_nulls() and np.abs(numbers := whole.to_numpy(), dtype=np.float64).max() < EXACT:
+            return Plain(numbers, column, column.clear())
+    cast = column.cast(pl.Float64, strict=False)
+    numbers, pointed = cast.to_numpy(), any(map(_CERTAIN_POINT.fullmatch, map(str.strip, sample)))
+    return Plain(numbers, column, _rest(column, cast), remainders_of(column, numbers), pointed=pointed)
 
 
-def widen(values: np.ndarray) -> np.ndarray:
-    """Floats as float64. A float32 becomes the decimal that it was read from: 0.1, not 0.10000000149."""
-    wide = values.astype(np.float64, copy=False)
-    if values.dtype != np.float32:
-        return wide
-    with np.errstate(all="ignore"):
-        scale = _POWERS.take((6 - np.floor(np.log10(np.abs(wide)))).astype(np.intp), mode="clip")
-        short = np.rint(wide * scale) / scale
-        return np.where(short.astype(np.float32) == values, short, wide)
+def _values(top: pl.Series) -> list[str]:
+    return [cell for cell in top.to_list() if cell and cell.strip().lower() not in VALUE_GAPS]
 
 
-def _cast_numbers(columns: dict[str, pl.Series]) -> dict[str, Plain]:
-    frame, cell = side_by_side(columns), pl.all()
-    cast = frame.select(cell.cast(pl.Float64, strict=False)).get_columns()
-    dotted = frame.select(cell.str.contains(".", literal=True).any()).row(0)
-    zero_padded = frame.select(cell.str.contains(r"^0[0-9]+$").any()).row(0)
-    found = {}
-    for (name, column), numbers, has_dot, has_zeros in zip(columns.items(), cast, dotted, zero_padded, strict=True):
-        pointed = has_dot and any(part.str.contains(_CERTAIN_POINT).any() for part in (column.head(_SAMPLE), column))
-        if not has_zeros and pointed == has_dot:
-            values = numbers.to_numpy()
-            found[name] = Plain(values, _rest(column, numbers), remainders_of(column, values), pointed=pointed)
-    return found
+def _have_leading_zeros(columns: dict[str, pl.Series]) -> tuple[bool, ...]:
+    """Seven times quicker than a regular expression."""
+    if not columns:
+        return ()
+    cell = pl.all()
+    return side_by_side(columns).select((cell.str.starts_with("0") & (cell.str.len_bytes() > 1)).any()).row(0)
 
 
 def _cast_moments(column: pl.Series, iso: re.Match[str]) -> Plain:
@@ -88,7 +90,7 @@ def _cast_moments(column: pl.Series, iso: re.Match[str]) -> Plain:
     exact = pl.select(pl.when(column.str.contains(f"^{_ISO.pattern}$")).then(column)).to_series()
     zone = "%:z" if ":" in iso[2] else iso[2]
     moments = exact.str.to_datetime(f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{zone}", time_unit="us", strict=False)
-    return Plain(moments.dt.epoch("us").cast(pl.Float64).to_numpy(), _rest(column, moments), moments=True)
+    return Plain(moments.dt.epoch("us").cast(pl.Float64).to_numpy(), column, _rest(column, moments), moments=True)
 
 
 def _rest(column: pl.Series, cast: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import Number, parse_number
-from tablewood.table.parsing.words import TRUTHS, VALUE_GAPS, fold, level_key, show, spell
+from tablewood.table.parsing.words import TRUTHS, VALUE_GAPS, fold, level_key, level_keys, show, spell
 
 Pair = tuple[Number | None, Number | None]  # a text's value in each of the two conventions
 MARKS = (".", ",")
@@ -38,6 +38,9 @@ class Reading:
         """The level that a text names; None for a gap."""
         key = level_key(text)
         return TRUTHS.get(key, key) if key and self.kind == "boolean" else key
+
+    def keys(self, texts: list[str]) -> list[str | None]:
+        return list(map(self.key, texts)) if self.kind == "boolean" else level_keys(texts)
 
     def value(self, cell: Any, column: str) -> Number:
         """One cell of any type as a number or a moment; NaN for a gap."""

@@ -11,6 +11,7 @@ import polars as pl
 from tablewood.table.encoders.base import ColumnEncoder
 from tablewood.table.encoders.number import NumberEncoder
 from tablewood.table.encoders.text import TextEncoder
+from tablewood.table.floats import widen
 from tablewood.table.forks import require_polars
 from tablewood.table.frames import is_pandas, is_scalar
 from tablewood.table.notices import Unseen
@@ -34,14 +35,26 @@ def few_rows(source: Any, fitted: Sequence[str]) -> Sequence[Row] | None:
         return source if alike else None
     if type(source) is np.ndarray and source.dtype == object and source.shape[1:] == (len(fitted),):
         return [dict(zip(fitted, row, strict=True)) for row in source] if len(source) <= FEW_ROWS else None
-    # A Python float would hide that a value was a float32, which is read differently.
-    if isinstance(source, pl.DataFrame) and 0 < len(source) <= FEW_ROWS and pl.Float32 not in source.dtypes:
+    if isinstance(source, pl.DataFrame) and 0 < len(source) <= FEW_ROWS:
         require_polars()
-        return source.to_dicts()
+        return _widened(source.to_dicts(), _float32_columns(source))
     if is_pandas(source) and 0 < len(source) <= FEW_ROWS and source.columns.is_unique:
         columns = {name: column.array for name, column in source.items()}  # whose items keep their NumPy types
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return None
+
+
+def _float32_columns(frame: pl.DataFrame) -> list[str]:
+    return [name for name, dtype in zip(frame.columns, frame.dtypes, strict=True) if type(dtype) is pl.Float32]
+
+
+def _widened(rows: list[dict[str, Any]], narrow: list[str]) -> list[dict[str, Any]]:
+    """A Python float hides that a value was a float32, which is read differently."""
+    if cells := [(row, name) for row in rows for name in narrow if row[name] is not None]:
+        values = widen(np.array([row[name] for row, name in cells], np.float32))
+        for (row, name), value in zip(cells, values.tolist(), strict=True):
+            row[name] = value
+    return rows
 
 
 class RowEncoder:

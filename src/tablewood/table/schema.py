@@ -23,6 +23,7 @@ from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.reading import Reading
 from tablewood.table.rows import Row, RowEncoder, few_rows
 from tablewood.table.stored import from_json, require, to_json, without_caches
+from tablewood.table.threads import each
 from tablewood.table.typed import TypedTable
 
 
@@ -136,11 +137,18 @@ class Schema:
 
     def _encode_columns(self, columns: dict[str, Column], n_rows: int, unseen: Unseen) -> np.ndarray:
         matrix, blocks = self._new_matrix(n_rows)
-        for encoder, out in zip(self._all, blocks, strict=True):
+
+        def encode(place: int) -> Unseen:
+            encoder, own = encoders[place], Unseen()
             if isinstance(encoder, DerivedEncoder):
-                encoder.encode(columns, out)
+                encoder.encode(columns, blocks[place])
             else:
-                encoder.encode(columns[encoder.name], out, unseen)
+                encoder.encode(columns[encoder.name], blocks[place], own)
+            return own
+
+        encoders = self._all
+        for own in filter(None, each(encode, range(len(encoders)), n_rows)):
+            unseen.update(own)
         return matrix
 
     def _new_matrix(self, n_rows: int) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -174,14 +182,13 @@ def learn_schema(
     preparation = table.preparation if preparation is None else preparation.for_columns(table.source_columns)
     outcome = None if target is None else Outcome(np.asarray(target, np.float64), n_classes, cross_fit, groups)
 
-    learned = [_learn_column(column, preparation, outcome) for column in table.typed.values()]
+    learned = each(partial(_learn_column, preparation=preparation, outcome=outcome), table.typed.values(), len(table))
     learned = [(encoder, fill) for encoder, fill in learned if encoder.features]
     derived = [found for name in preparation.derived if (found := learn_derived(name, table, preparation))]
     schema = Schema(input_columns(table), tuple(encoder for encoder, _ in learned), tuple(derived))
     matrix, blocks = schema._new_matrix(len(table))
     fills = [fill for _, fill in learned] + [partial(formula.encode, table.typed) for formula in derived]
-    for fill, out in zip(fills, blocks, strict=True):
-        fill(out)
+    each(lambda place: fills[place](blocks[place]), range(len(fills)), len(table))
     return schema, matrix
 
 

@@ -8,9 +8,14 @@ import datetime
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from tablewood.errors import TablewoodError
+from tablewood.table.distinct import distinct_objects, distinct_texts
+from tablewood.table.forks import require_polars
+from tablewood.table.frames import from_values, is_arrow_text
+from tablewood.table.parsing.words import spell
 
 
 class Split(NamedTuple):
@@ -21,12 +26,14 @@ class Split(NamedTuple):
 
 
 def random_split(n_rows: int, valid_size: float = 0.2, random_state: int | None = 0) -> Split:
-    return _hold_out_highest(np.random.default_rng(random_state).permutation(n_rows), valid_size, "rows")
+    ranks = np.random.default_rng(random_state).permutation(_row_count(n_rows))
+    return _split(ranks >= n_rows - _rows_wanted(valid_size, n_rows))
 
 
 def last_rows_split(n_rows: int, valid_size: float = 0.2) -> Split:
     """Hold out the end of the table."""
-    return _hold_out_highest(np.arange(n_rows), valid_size, "rows")
+    rows = np.arange(_row_count(n_rows))
+    return Split(*np.split(rows, [n_rows - _rows_wanted(valid_size, n_rows)]))
 
 
 def grouped_split(groups: ArrayLike, valid_size: float = 0.2, random_state: int | None = 0) -> Split:
@@ -39,9 +46,10 @@ def grouped_split(groups: ArrayLike, valid_size: float = 0.2, random_state: int 
 def time_split(times: ArrayLike, valid_size: float = 0.2) -> Split:
     """Hold out the latest rows. Equal times stay together, and a row without a time is in neither part."""
     instants = _instants(times)
-    known = np.flatnonzero(~np.isnan(instants))
-    train, valid = _hold_out_highest(group_codes(instants[known]), valid_size, "different times")
-    return Split(known[train], known[valid])
+    known = np.flatnonzero(~gaps) if (gaps := np.isnan(instants)).any() else None
+    instants = instants.view(np.int64) if instants.dtype.kind in "Mm" else instants
+    split = _hold_out_highest(instants if known is None else instants[known], valid_size, "different times")
+    return split if known is None else Split(known[split.train], known[split.valid])
 
 
 def stratified_split(labels: ArrayLike, valid_size: float = 0.2, random_state: int | None = 0) -> Split:
@@ -49,28 +57,40 @@ def stratified_split(labels: ArrayLike, valid_size: float = 0.2, random_state: i
     codes = group_codes(labels)
     wanted = _rows_wanted(valid_size, len(codes))
     order = np.random.default_rng(random_state).permutation(len(codes))
-    order = order[np.argsort(codes[order], kind="stable")]
+    narrow = codes.astype(np.min_scalar_type(codes.max()))  # 16 bits or fewer are sorted by counting
+    order = order[np.argsort(narrow[order], kind="stable")]
     # With the classes laid end to end, evenly spaced picks give each its share.
     held = np.zeros(len(codes), bool)
-    held[order[((np.arange(wanted) + 0.5) * len(codes) / wanted).astype(np.intp)]] = True
+    held[picks := order[((np.arange(wanted) + 0.5) * len(codes) / wanted).astype(np.intp)]] = True
     counts = np.bincount(codes)
-    emptied = np.bincount(codes[held], minlength=len(counts)) == counts
+    emptied = np.bincount(narrow[picks], minlength=len(counts)) == counts
     held[order[np.cumsum(counts)[emptied] - 1]] = False
     if not held.any():
         raise TablewoodError(
             f"No row can be held out: there are {len(counts):,} classes in {len(codes):,} rows, and each must keep "
             "one for training. Check that this column holds classes, or add rows."
         )
+    return _split(held)
+
+
+def _split(held: np.ndarray) -> Split:
     return Split(np.flatnonzero(~held), np.flatnonzero(held))
 
 
-def _hold_out_highest(ranks: np.ndarray, valid_size: float, units: str) -> Split:
-    """`ranks` run from 0 with none skipped; rows of equal rank stay together."""
-    rows_above = len(ranks) - np.cumsum(np.bincount(ranks))[:-1]
-    if len(rows_above) == 0:
+def _hold_out_highest(values: np.ndarray, valid_size: float, units: str) -> Split:
+    """Rows of equal value stay together."""
+    if len(values) < 2 or values.min() == values.max():
         raise TablewoodError(f"A split needs at least two {units}. Add rows, or split in another way.")
-    held = ranks > np.abs(rows_above - _rows_wanted(valid_size, len(ranks))).argmin()
-    return Split(np.flatnonzero(~held), np.flatnonzero(held))
+    wanted = _rows_wanted(valid_size, len(values))
+    border = np.partition(values, -wanted)[-wanted]
+    choices = [held for held in (values >= border, values > border) if 0 < np.count_nonzero(held) < len(held)]
+    return _split(min(choices, key=lambda held: abs(np.count_nonzero(held) - wanted)))
+
+
+def _row_count(n_rows: int) -> int:
+    if not isinstance(n_rows, int | np.integer) or n_rows < 0:
+        raise TablewoodError(f"This split takes a number of rows, such as len(table); got {n_rows!r:.60}.")
+    return n_rows
 
 
 def _rows_wanted(valid_size: float, n_rows: int) -> int:
@@ -93,9 +113,22 @@ def _column(values: ArrayLike) -> np.ndarray:
 
 
 def group_codes(values: ArrayLike) -> np.ndarray:
-    column = _column(values)
-    # Objects may mix text with gaps, which cannot be sorted together.
-    return np.unique(column.astype(str) if column.dtype == object else column, return_inverse=True)[1]
+    """Each value's place among the distinct ones, sorted."""
+    column = from_values(values) if is_arrow_text(values) else values
+    if isinstance(column, pl.Series) and column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        require_polars()
+        distinct, codes = distinct_texts(column)
+    elif (column := _column(column)).dtype.kind in "OUT":
+        distinct, codes = distinct_objects(column.tolist())
+    elif column.dtype.kind in "biu" and len(column) and 0 <= column.min() <= column.max() <= 4 * len(column):
+        small = column.astype(np.intp, copy=False)
+        return (np.cumsum(np.bincount(small) > 0) - 1).take(small)
+    else:
+        return np.unique(column, return_inverse=True)[1]
+    # Objects may mix text with numbers and gaps, which cannot be sorted together.
+    texts = ["None" if spell(value) is None else str(value) for value in distinct] + ["None"] * bool((codes < 0).any())
+    places = {text: place for place, text in enumerate(sorted(set(texts)))}
+    return np.array([places[text] for text in texts], np.intp).take(codes)
 
 
 def _instants(times: ArrayLike) -> np.ndarray:

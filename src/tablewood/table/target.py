@@ -9,6 +9,7 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.notices import notify
 from tablewood.table.cells import Cells
+from tablewood.table.distinct import distinct_objects, distinct_texts
 from tablewood.table.forks import require_polars
 from tablewood.table.inference import decide, survey
 from tablewood.table.limits import MAX_CLASSES
@@ -21,7 +22,7 @@ _NO_LABEL = GAPS - {"none"}  # "None" is a common class: none, mild, severe
 def read_numbers(values: Any, name: str) -> np.ndarray:
     """float64, with NaN where a row has no target."""
     array = _as_array(values, name)
-    if array.dtype.kind in "biuf":
+    if isinstance(array, np.ndarray) and array.dtype.kind in "biuf":
         return array.astype(np.float64)
     distinct, codes = _distinct(array, name)
     texts = [spell_among_text(int(value) if isinstance(value, bool) else value) or "" for value in distinct]
@@ -113,13 +114,22 @@ def _meaning(key: str) -> Any:
     return int(TRUTHS[key] == "yes") if key in TRUTHS else key if (number := numeric_value(key)) is None else number
 
 
-def _as_array(values: Any, name: str) -> np.ndarray:
+def _as_array(values: Any, name: str) -> np.ndarray | pl.Series:
+    """Text that Polars or Arrow holds stays there."""
+    if hasattr(values, "explain"):  # of Polars or Dask. Computed apart from its table, it might come in another order.
+        raise TablewoodError(f"{name!r} is lazy. Collect or compute the table once, and take X and {name!r} from that.")
     if hasattr(values, "columns") and values.shape[1] == 1:
         values = (
             values.iloc[:, 0] if hasattr(values, "iloc") else values[getattr(values, "column_names", values.columns)[0]]
         )
+    if is_arrow_text(values):
+        values = from_values(values)
     if isinstance(values, pl.Series):
         require_polars()
+        if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+            return values
+        if values.dtype == pl.Boolean and not values.has_nulls():
+            return values.to_numpy()
         direct = values.dtype.is_float() or (values.dtype.is_integer() and not values.has_nulls())
         array = values.to_numpy() if direct and values.dtype != pl.Int128 else _objects(values.to_list())
     elif hasattr(values, "to_pylist"):
@@ -144,8 +154,10 @@ def _objects(values: list[Any]) -> np.ndarray:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
-def _distinct(array: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
+def _distinct(array: np.ndarray | pl.Series, name: str) -> tuple[list[Any], np.ndarray]:
     """The distinct values as Python objects, and each row's position among them."""
+    if isinstance(array, pl.Series):
+        return _with_gap(*distinct_texts(array))
     if array.dtype.kind in "biu" and len(array) and 0 <= array.min() <= array.max() < 2**16:
         present = np.bincount(small := array.astype(np.intp)) > 0
         return np.flatnonzero(present).astype(array.dtype).tolist(), (np.cumsum(present) - 1)[small]
@@ -154,8 +166,11 @@ def _distinct(array: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
         return (list(distinct) if array.dtype.kind in "mM" else distinct.tolist()), np.searchsorted(distinct, array)
     values = array.tolist()
     try:
-        positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
+        objects, codes = _with_gap(*distinct_objects(values))
     except TypeError:
         raise TablewoodError(f"{name!r} should have one number or label per row, not {show(values[:1])}.") from None
-    codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
-    return [value.item() if isinstance(value, np.generic) else value for value in positions], codes
+    return [value.item() if isinstance(value, np.generic) else value for value in objects], codes
+
+
+def _with_gap(distinct: list[Any], codes: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    return [None, *distinct], np.add(codes, 1, dtype=np.intp)

@@ -21,6 +21,7 @@ from tablewood.table.parsing.words import TRUTHS
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.reading import proven_marks
 from tablewood.table.sources import as_columns
+from tablewood.table.threads import each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +45,7 @@ class TypedTable:
     @cached_property
     def frame(self) -> pl.DataFrame:
         require_polars()
-        return pl.DataFrame([column.to_series() for column in self.typed.values()])
+        return pl.DataFrame(each(Column.to_series, self.typed.values(), self.n_rows))
 
     def column(self, name: str) -> Column:
         return self.typed[name if name in self.typed else find_column(name, self.typed)]
@@ -53,7 +54,8 @@ class TypedTable:
         """The rows at these positions, or those of a boolean mask."""
         rows = np.asarray(row_indices)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
-        return replace(self, typed={name: column.take(rows) for name, column in self.typed.items()}, n_rows=len(rows))
+        taken = each(lambda column: column.take(rows), self.typed.values(), len(rows))
+        return replace(self, typed=dict(zip(self.typed, taken, strict=True)), n_rows=len(rows))
 
     def drop(self, *names: str) -> "TypedTable":
         dropped = {self.column(name).name for name in names}
@@ -86,9 +88,14 @@ def type_table(
     """
     if isinstance(source, TypedTable):
         return source
-    raw = as_columns(source, sheet=sheet)
+    return _type_columns(as_columns(source, sheet=sheet), as_preparation(preparation), problems, target)
+
+
+def _type_columns(
+    raw: RawColumns, preparation: Preparation, problems: dict[str, str] | None = None, target: str | None = None
+) -> TypedTable:
     names, n_rows = tuple(raw), len(next(iter(raw.values()), ()))
-    preparation = as_preparation(preparation).for_columns(names)
+    preparation = preparation.for_columns(names)
     cells = raw_cells(raw, chosen_kinds(preparation, names))
     return type_cells(cells, preparation, names, n_rows, raw=raw, problems=problems, target=target)
 
@@ -154,10 +161,12 @@ def read_table(
         date_order: "day-first" or "month-first", where dates such as 01/02/2024 cannot tell.
         sheet: a workbook's sheet, by name or by position from 0.
     """
-    table = type_table(source, Preparation().with_options(kinds, date_order), sheet=sheet)
+    raw = as_columns(source, sheet=sheet)
+    table = _type_columns(raw, Preparation().with_options(kinds, date_order))
     if table.notices:
         notify(" ".join(table.notices))
-    return table.frame
+    require_polars()
+    return pl.DataFrame(each(lambda column: column.to_series(raw[column.name]), table.typed.values(), len(table)))
 
 
 def _for_kind(cells: Cells, kind: str) -> Cells:

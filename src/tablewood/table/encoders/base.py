@@ -42,6 +42,10 @@ class ColumnEncoder:
         return np.array(rows, dtype=np.float64).reshape(len(rows), len(self.features))
 
 
+def count_gaps(values: np.ndarray) -> int:
+    return int(np.count_nonzero(np.isnan(values))) if values.dtype.kind == "f" else 0
+
+
 def varies(values: np.ndarray) -> bool:
     """Whether a feature has two different values, counting a gap as one."""
     if len(values) < 2:

@@ -1,6 +1,5 @@
 """A column of dates: elapsed time and its place in the calendar."""
 
-import calendar
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tablewood.table.column import Column
-from tablewood.table.encoders.base import ColumnEncoder, varies
+from tablewood.table.encoders.base import ColumnEncoder, count_gaps, varies
 from tablewood.table.encoders.cleaning import Cleaning, learn_cleaning
 from tablewood.table.notices import Unseen
 from tablewood.table.parsing.dates import DAY, EPOCH, to_datetime
@@ -23,6 +22,7 @@ _CALENDAR += tuple(f"{period}_{edge}" for period in ("month", "quarter", "year")
 DATE_PARTS = ("elapsed", "hour", *_CALENDAR)  # elapsed is days since 1970; it and hour have fractions
 _PARTS = (*DATE_PARTS, "missing")
 _HOUR = DAY // 24
+_CACHED_DAYS = 128  # at a time, for single rows
 _FIRST_DAY, _LAST_DAY = (day.toordinal() - EPOCH.toordinal() for day in (date.min, date.max))
 
 
@@ -44,8 +44,8 @@ class DateEncoder(ColumnEncoder):
         return [_PARTS.index(part) for part in self.parts]
 
     def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
-        if not self.had_gaps and (count := np.isnan(column.values).sum()):
-            unseen[self.name, None] += int(count)
+        if not self.had_gaps and (count := count_gaps(column.values)):
+            unseen[self.name, None] += count
         moments, gaps = (self.cleaning or Cleaning()).apply(column.values)
         table, codes = _calendar_table(moments)
         for feature, part in zip(out, self.parts, strict=True):
@@ -61,7 +61,7 @@ class DateEncoder(ColumnEncoder):
             unseen[self.name, None] += 1
         if self.cleaning is not None:
             moment, gap = (array.item() for array in self.cleaning.apply(np.array([moment])))
-        parts = (_CLOCK["elapsed"](moment), _CLOCK["hour"](moment), *_calendar(moment // DAY), gap)
+        parts = (_CLOCK["elapsed"](moment), _CLOCK["hour"](moment), *_calendar_of(moment // DAY), gap)
         return [parts[position] for position in self._positions]
 
     def decode(self, part: str, threshold: float) -> Any:
@@ -70,7 +70,7 @@ class DateEncoder(ColumnEncoder):
 
 def learn_date(column: Column, preparation: Preparation) -> DateEncoder:
     fill = preparation.choice("fill", column.name)
-    had_gaps = bool(np.isnan(column.values).any())
+    had_gaps = bool(count_gaps(column.values))
     encoder = DateEncoder(column.name, column.reading, _PARTS, had_gaps, learn_cleaning(column, preparation, fill))
     moments, gaps = (encoder.cleaning or Cleaning()).apply(column.values)
     # Gaps are left out when judging the calendar's parts, or every part would vary through them alone.
@@ -89,27 +89,39 @@ _CLOCK = {
 }
 
 
-@lru_cache(maxsize=2**14)
-def _calendar(day: float) -> tuple[float, ...]:
+def _calendar(days: np.ndarray) -> np.ndarray:
+    """Of days since 1970, in shape (parts, days)."""
+
+    def start_of(unit: str, days: np.ndarray) -> np.ndarray:
+        return days.view("M8[D]").astype(f"M8[{unit}]").astype("M8[D]").view(np.int64)
+
+    years, month = np.divmod(days.view("M8[D]").astype("M8[M]").view(np.int64), 12)
+    day, weekday = days - start_of("M", days) + 1, (days + 3) % 7
+    thursday = days - weekday + 3  # an ISO week belongs to the year of its Thursday
+    week, day_of_year = (thursday - start_of("Y", thursday)) // 7 + 1, days - start_of("Y", days) + 1
+    start, end = day == 1, start_of("M", days + 1) > days
+    edges = start, end, start & (month % 3 == 0), end & (month % 3 == 2), start & (month == 0), end & (month == 11)
+    return np.array([years + 1970, month + 1, week, day, weekday, day_of_year, *edges], np.float64)
+
+
+def _calendar_of(day: float) -> list[float]:
     if day != day:
-        return (math.nan,) * len(_CALENDAR)
-    when = date.fromordinal(int(min(max(day, _FIRST_DAY), _LAST_DAY)) + EPOCH.toordinal())
-    year, month = when.year, when.month
-    _, week, weekday = when.isocalendar()
-    start = when.day == 1
-    end = when.day > 27 and when.day == calendar.monthrange(year, month)[1]
-    day_of_year = when.toordinal() - date(year, 1, 1).toordinal() + 1
-    edges = (start, end, start and month % 3 == 1, end and month % 3 == 0, start and month == 1, end and month == 12)
-    return (year, month, week, when.day, weekday - 1, day_of_year, *edges)
+        return [math.nan] * len(_CALENDAR)
+    run, place = divmod(int(min(max(day, _FIRST_DAY), _LAST_DAY)), _CACHED_DAYS)
+    return _run_of_days(run)[place].tolist()
+
+
+@lru_cache(maxsize=256)
+def _run_of_days(run: int) -> np.ndarray:
+    return _calendar(np.arange(_CACHED_DAYS, dtype=np.int64) + run * _CACHED_DAYS).T
 
 
 def _calendar_table(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The calendar of each distinct day, of shape (parts, days + 1) with the gap last, and each row's place in it."""
-    known = ~np.isnan(moments)
+    known = ~np.isnan(moments) if count_gaps(moments) else slice(None)
     days = (moments[known].astype(np.int64) // DAY).clip(_FIRST_DAY, _LAST_DAY)
-    first = days.min() if len(days) else 0
-    present = np.bincount(days - first) > 0
+    days -= (first := days.min() if len(days) else 0)
+    present = np.bincount(days) > 0
     codes = np.full(len(moments), np.count_nonzero(present))
-    codes[known] = (np.cumsum(present) - 1)[days - first]
-    table = [_calendar(day) for day in [*(np.flatnonzero(present) + first).tolist(), math.nan]]
-    return np.array(table, dtype=np.float64).T.copy(), codes
+    codes[known] = (np.cumsum(present) - 1).take(days)
+    return np.column_stack([_calendar(np.flatnonzero(present) + first), _calendar_of(math.nan)]), codes

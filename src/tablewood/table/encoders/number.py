@@ -9,12 +9,12 @@ import numpy as np
 
 from tablewood.errors import TablewoodError
 from tablewood.table.column import Column, remainder
-from tablewood.table.encoders.base import ColumnEncoder, varies
+from tablewood.table.encoders.base import ColumnEncoder, count_gaps, varies
 from tablewood.table.encoders.cleaning import Cleaning, learn_cleaning
+from tablewood.table.floats import widen
 from tablewood.table.notices import Unseen
 from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import show
-from tablewood.table.plain import widen
 from tablewood.table.preparation import Preparation
 from tablewood.table.stored import require
 
@@ -46,8 +46,8 @@ class NumberEncoder(ColumnEncoder):
     def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
         if self.within_one or self.reading.percent:
             self._check_percent(column.cells.texts, column.values)
-        if not self.had_gaps and column.values.dtype.kind == "f" and (gaps := np.isnan(column.values).sum()):
-            unseen[self.name, None] += int(gaps)
+        if not self.had_gaps and (gaps := count_gaps(column.values)):
+            unseen[self.name, None] += gaps
         if self.is_plain:
             out[0] = column.values
         else:
@@ -102,7 +102,7 @@ class NumberEncoder(ColumnEncoder):
 
 def learn_number(column: Column, preparation: Preparation) -> NumberEncoder:
     name, values, fill = column.name, column.values, preparation.choice("fill", column.name)
-    had_gaps = values.dtype.kind == "f" and bool(np.isnan(values).any())
+    had_gaps = bool(count_gaps(values))
     cleaning, offset = learn_cleaning(column, preparation, fill), None
     parts: list[Any] = ["log" if name in preparation.log else "value"]
     if column.remainders is not None and column.remainders.any():

@@ -5,13 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from tablewood.table.cells import spell_moment
 from tablewood.table.column import Column
+from tablewood.table.distinct import distinct_texts
 from tablewood.table.encoders.base import ColumnEncoder
+from tablewood.table.forks import require_polars
 from tablewood.table.notices import Unseen
 from tablewood.table.parsing.numbers import Number, numeric_value
 from tablewood.table.parsing.words import spell
@@ -20,6 +24,7 @@ from tablewood.table.stored import require
 
 GAP, UNKNOWN = -2, -1  # the last two rows of a lookup
 _REMEMBERED_CELLS = 10_000
+_MANY_KEYS = 500
 _WORDS = re.compile(r"[\W\d_]*([^\W\d_]*)[\W\d_]*([^\W\d_]*)")
 
 # Ways to see nearly unique text. None depends on leading zeros, which other readers drop.
@@ -28,10 +33,6 @@ VIEWS: dict[str, Callable[[str], str]] = {
     "second_word": lambda key: _WORDS.match(key)[2],  # type: ignore[index]
 }
 TARGET_MEANS = ("mean", *VIEWS)  # the features that are learned from the target
-MEASURES: dict[str, Callable[[str], float]] = {
-    "length": lambda key: len(key.lstrip("0")),
-    "number": lambda key: float(key) if key.isdecimal() else -1.0,
-}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Lookup:
     features: dict[str, tuple[float | None, ...]]
 
     def __post_init__(self) -> None:
-        sizes = {len(values) - 2 for values in self.features.values()} | {len(self.labels), len(self._positions)}
+        sizes = {len(values) - 2 for values in self.features.values()} | {len(self.labels), len(self._positions) - 1}
         require(sizes == {len(self.keys)}, "a vocabulary and its features differ in length")
 
     @cached_property
@@ -52,8 +53,8 @@ class Lookup:
         return np.array(list(self.features.values()), dtype=np.float64).reshape(len(self.features), len(self.keys) + 2)
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {key: position for position, key in enumerate(self.keys)}
+    def _positions(self) -> dict[str | None, int]:
+        return {None: GAP} | dict(zip(self.keys, range(len(self.keys)), strict=True))
 
     @cached_property
     def _by_value(self) -> dict[Number | None, int]:
@@ -62,14 +63,21 @@ class Lookup:
         return {value: place for place, value in enumerate(values) if value is not None and counts[value] == 1}
 
     def find(self, key: str | None) -> int:
-        if key is None:
-            return GAP
-        if self.view != "level":
+        if key is not None and self.view != "level":
             return self._positions.get(VIEWS[self.view](key), UNKNOWN)
         position = self._positions.get(key)
-        if position is None and self._by_value and (value := numeric_value(key)) is not None:
+        if position is None and self._by_value and (value := numeric_value(key or "")) is not None:
             return self._by_value.get(value, UNKNOWN)
         return UNKNOWN if position is None else position
+
+    def find_all(self, keys: list[str | None]) -> np.ndarray:
+        if self.view != "level":
+            wordings, codes = distinct_wordings(keys)
+            return np.array([*map(self.find, wordings), GAP]).take(codes)
+        rows = np.fromiter(map(self._positions.get, keys, repeat(UNKNOWN)), np.intp, len(keys))
+        if len(unknown := np.flatnonzero(rows == UNKNOWN)) and self._by_value:
+            rows[unknown] = [self.find(keys[position]) for position in unknown.tolist()]
+        return rows
 
 
 @dataclass(frozen=True)
@@ -136,18 +144,28 @@ class TextEncoder(ColumnEncoder):
         table: list[np.ndarray] = []
         novel: list[tuple[int, str | None]] = []
         for lookup in self.lookups:
-            rows = list(map(lookup.find, cleaned))
+            rows = lookup.find_all(cleaned)
             table.extend(lookup.table.take(rows, axis=1))
             if not self.is_free_text:
-                novel += [(position, keys[position]) for position, row in enumerate(rows) if row == UNKNOWN]
+                novel += [(position, keys[position]) for position in np.flatnonzero(rows == UNKNOWN).tolist()]
         if not self.had_gaps:
             novel += [(position, None) for position, key in enumerate(keys) if key is None]
         return table + [measure(name, cleaned) for name in self.measures], novel
 
 
+def distinct_wordings(keys: list[Any]) -> tuple[list[str], np.ndarray]:
+    """Digits play no part in `VIEWS`, and without them a million ids are a handful of texts."""
+    if len(keys) < _MANY_KEYS:
+        return distinct_texts(keys)
+    require_polars()
+    return distinct_texts(pl.Series(keys, dtype=pl.String).str.replace_all("[0-9]+", "0"))
+
+
 def measure(name: str, keys: Sequence[str | None]) -> np.ndarray:
     """Each key's length or number; -1 where it has none."""
-    return np.array([-1.0 if key is None else MEASURES[name](key) for key in keys], dtype=np.float64)
+    if name == "length":
+        return np.array([-1 if key is None else len(key.lstrip("0")) for key in keys], np.float64)
+    return np.array([float(key) if key and key.isdecimal() else -1.0 for key in keys], np.float64)
 
 
 def key_of(cell: Any, reading: Reading, column: str) -> str | None:

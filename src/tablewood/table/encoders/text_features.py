@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tablewood.table.column import Column
+from tablewood.table.distinct import distinct_texts
 from tablewood.table.encoders.base import varies
-from tablewood.table.encoders.levels import Levels, group_levels, in_order
-from tablewood.table.encoders.text import VIEWS, Lookup, TextEncoder, measure
+from tablewood.table.encoders.levels import Levels, find_levels, in_order
+from tablewood.table.encoders.text import VIEWS, Lookup, TextEncoder, distinct_wordings, measure
 from tablewood.table.preparation import Preparation
 
 FOLDS = 5
@@ -78,14 +79,17 @@ class Values(NamedTuple):
 
 
 def learn_text(column: Column, preparation: Preparation, outcome: Outcome | None) -> tuple[TextEncoder, Fill]:
-    encoder, levels, labels = group_levels(column, preparation)
+    encoder, levels = find_levels(spelled := column.as_levels(), column.reading, preparation)
     size, order = len(levels.keys), preparation.order.get(column.name)
     is_one_hot = size < preparation.one_hot_below and not order
     is_category = order or is_one_hot or preparation.choice("kinds", column.name) == "category"
     is_many = size > max(FREE_TEXT_FROM_LEVELS, FREE_TEXT_SHARE * levels.counts[:-1].sum())
     if is_many and column.reading.has_levels and not is_category:
-        return _learn_free_text(encoder, levels, labels, outcome)
+        return _learn_free_text(encoder, levels, spelled, outcome)
 
+    labels = spelled.labels()
+    if encoder.fill is not None:
+        labels.setdefault(encoder.fill, str(preparation.choice("fill", column.name)))
     levels = in_order(levels, encoder, order, labels)
     size, present = len(levels.keys), np.count_nonzero(levels.counts)
     if present < 2:
@@ -106,26 +110,34 @@ def learn_text(column: Column, preparation: Preparation, outcome: Outcome | None
 
 
 def _learn_free_text(
-    encoder: TextEncoder, levels: Levels, labels: dict[str, str], outcome: Outcome | None
+    encoder: TextEncoder, levels: Levels, column: Column, outcome: Outcome | None
 ) -> tuple[TextEncoder, Fill]:
     """A value that one row alone has is never stored."""
     views: list[tuple[str, Levels, dict[str, Values]]] = []
     repeats = _without_rare(levels, 2)
     if len(repeats.keys) > 1:
         found = {"count": Values(np.concatenate([[1], np.maximum(repeats.counts[1:], 1), [1]]))}
-        views.append(("level", repeats, found | ({"mean": means} if (means := target_means(repeats, outcome)) else {})))
+        # Unless it is cross-fitted, the mean target of a ticket number that two rows share is those rows' own target.
+        if outcome is not None and outcome.cross_fit and (means := target_means(repeats, outcome)):
+            found["mean"] = means
+        views.append(("level", repeats, found))
+    wordings, codes = distinct_wordings(levels.keys)
     for view, extract in VIEWS.items():
-        words = _without_rare(levels.regrouped(list(map(extract, levels.keys))), WORD_FROM_ROWS)
+        found_words, places = distinct_texts(list(map(extract, wordings)))
+        words = _without_rare(levels.regrouped(found_words, places.take(codes)), WORD_FROM_ROWS)
         if np.count_nonzero(words.counts[:-1]) > 1 and (means := target_means(words, outcome)):
             views.append((view, words, {view: means}))
+    labels = column.labels(set(repeats.keys))
     lookups = tuple(_lookup_without_rare(view, grouped, labels, found) for view, grouped, found in views)
     training = [(grouped, values) for _, grouped, found in views for values in found.values()]
 
     name: Any = "number" if all(map(str.isdecimal, levels.keys)) else "length"
     measured = measure(name, [*levels.keys, None, None])
     if name == "length" and outcome is not None:
-        bins = np.searchsorted(np.sort(measured[:-2]), measured[:-2]) * LENGTH_BINS // len(measured)
-        useful = target_means(levels.regrouped(bins.tolist()), outcome) is not None
+        lengths = measured[:-2].astype(np.intp)
+        shorter = np.cumsum(np.bincount(lengths + 1))
+        bins = (shorter * LENGTH_BINS // len(measured)).take(lengths)
+        useful = target_means(levels.moved(list(range(LENGTH_BINS)), bins), outcome) is not None
     else:
         useful = varies(measured[:-1][levels.counts > 0])
     training += [(levels, Values(measured))] if useful else []
@@ -135,8 +147,10 @@ def _learn_free_text(
 
 def _without_rare(levels: Levels, least: int) -> Levels:
     """Levels with fewer rows are pooled into the first, which stands for every unknown one."""
-    kept = levels.counts[:-1] >= least
-    return levels.moved([None, *(levels.keys[place] for place in np.flatnonzero(kept))], np.cumsum(kept) * kept)  # type: ignore[arg-type]
+    kept = sorted(np.flatnonzero(levels.counts[:-1] >= least).tolist(), key=levels.keys.__getitem__)
+    places = np.zeros(len(levels.keys), np.intp)
+    places[kept] = np.arange(len(kept)) + 1
+    return levels.moved([None, *map(levels.keys.__getitem__, kept)], places)
 
 
 def _lookup_without_rare(view: str, levels: Levels, labels: dict[str, str], found: dict[str, Values]) -> Lookup:
@@ -159,7 +173,8 @@ def target_means(levels: Levels, outcome: Outcome | None) -> Values | None:
         return None
     size = len(levels.counts)
     mean, centred, squares = outcome.centred if outcome.n_classes <= 2 else _centre(_scores(levels, outcome), outcome)
-    places = levels.per_row(np.arange(size) * FOLDS) + outcome.folds
+    places = levels.per_row(np.arange(size) * FOLDS)
+    places += outcome.folds
     fold_sums = np.bincount(places, centred, size * FOLDS).reshape(size, FOLDS)
     fold_sizes = np.bincount(places, outcome.counts, size * FOLDS).reshape(size, FOLDS)
     sums, sizes = fold_sums.sum(axis=1), fold_sizes.sum(axis=1)

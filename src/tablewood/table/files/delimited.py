@@ -13,6 +13,7 @@ from tablewood.table.files.records import LINE, FullRows, Record, read_records
 from tablewood.table.files.regular import read_regular, text_schema
 from tablewood.table.files.text import TextFile, count_lines
 
+_SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE = 8_000  # characters that the separator is told from
 _BATCH_CELLS = 500_000  # held as Python objects at a time
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
@@ -38,10 +39,12 @@ def _fit_last_separator(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _separator(start: str) -> str:
+    sample = "".join(line[0] for line in islice(LINE.finditer(start, 0, _SAMPLE), TOP_ROWS))
+    if not any(separator in sample for separator in _SEPARATORS[1:]):  # nothing to choose from
+        return ","
     import clevercsv  # slow to import, but csv.Sniffer is misled by titles and decimal commas
 
-    sample = "".join(line[0] for line in islice(LINE.finditer(start, 0, _SAMPLE), TOP_ROWS))
-    dialect = clevercsv.Sniffer().detect(sample.replace("\0", ""), delimiters=[",", ";", "\t", "|"])
+    dialect = clevercsv.Sniffer().detect(sample.replace("\0", ""), delimiters=_SEPARATORS)
     return (dialect and dialect.delimiter) or ","
 
 

@@ -60,7 +60,8 @@ def name_and_trim(header: Row, bodies: Pieces) -> Pieces:
 
     def trimmed() -> Iterator[pl.DataFrame]:
         for body in bodies():
-            yield _without_empty_rows(body.drop(body.columns[position] for position in blank))
+            unnamed = [body.to_series(position).name for position in blank]
+            yield _without_empty_rows(body.drop(unnamed) if unnamed else body)
 
     def named() -> Iterator[pl.DataFrame]:
         for body in map(pl.DataFrame.clone, refuse_stray_rows(names, trimmed)):
@@ -80,12 +81,13 @@ def _blank_among(positions: set[int], bodies: Pieces) -> set[int]:
 def _without_empty_rows(body: pl.DataFrame) -> pl.DataFrame:
     if body.width < 2:  # with one column, an empty cell is a gap
         return body
-    empty = _is_blank(body.to_series(0))
-    for column in body.get_columns()[1:]:
-        if not empty.any():
+    first, *others = sorted(body.get_columns(), key=pl.Series.null_count)
+    empty = _is_blank(first).arg_true()
+    for column in others:
+        if empty.is_empty():
             return body
-        empty &= _is_blank(column)
-    return body.filter(~empty)
+        empty = empty.filter(_is_blank(column.gather(empty)))
+    return body.filter(pl.repeat(True, body.height, eager=True).scatter(empty, False))
 
 
 def _is_blank(column: pl.Series) -> pl.Series:

@@ -14,37 +14,39 @@ def text_schema(width: int) -> dict[str, type[pl.String]]:
 
 def read_regular(run: bytes, separator: str, width: int) -> pl.DataFrame | None:
     """The rows of a run of lines, if each is whole and full. Polars pads short rows without a word."""
-    data = run.rstrip(b"\r\n") + b"\n"
+    is_tidy = run.endswith(b"\n") and not run.endswith((b"\n\n", b"\n\r\n", b"\r\r\n"))
+    data = run if is_tidy else run.rstrip(b"\r\n") + b"\n"
     if width == 1 or data.startswith(codecs.BOM_UTF8) or (b"\r" in data and count_lines(data) != count_of("\n", data)):
         return None
-    quoted = b'"' in data and _has_quoted_cells(data, separator)
-    if quoted is None:
+    characters = np.frombuffer(data, np.uint8)
+    quotes = _quotes_of_cells(characters, separator) if b'"' in data else np.zeros(0, np.intp)
+    if quotes is None:
         return None
     try:
-        quote = '"' if quoted else None
+        quote = '"' if len(quotes) else None
         body = pl.read_csv(data, has_header=False, separator=separator, quote_char=quote, schema=text_schema(width))
     except (pl.exceptions.PolarsError, OSError):  # the latter where the first cell looks like compressed data
         return None
     spare = count_of(separator, data) - body.height * (width - 1)
-    if spare < 0 or (spare and not quoted):
+    if spare < 0 or (spare and not len(quotes)):
         return None
-    if quoted and body.to_series(-1).has_nulls():
-        inside_cells = body.select(pl.all().str.count_matches(separator, literal=True).sum())
-        if sum(inside_cells.row(0)) != spare:
+    if len(quotes) and body.to_series(-1).has_nulls():
+        before = np.searchsorted(np.flatnonzero(characters == ord(separator)), quotes)
+        if (before[1::2] - before[::2]).sum() != spare:  # the separators inside cells
             return None
-    return body.select(pl.all().replace("", None)) if quoted and _has_empty_text(body) else body
+    may_have_empty_text = (quotes[1::2] - quotes[::2] == 1).any()
+    return body.select(pl.all().replace("", None)) if may_have_empty_text and _has_empty_text(body) else body
 
 
-def _has_quoted_cells(data: bytes, separator: str) -> bool | None:
-    """False if quotes are mere characters, as in 5" nail; None if some cells are quoted, but not all by the book."""
-    characters = np.frombuffer(data, np.uint8)
+def _quotes_of_cells(characters: np.ndarray, separator: str) -> np.ndarray | None:
+    """Their positions. Empty if quotes are mere characters, as in 5" nail; None if not all are by the book."""
     quotes = np.flatnonzero(characters == ord('"'))
     before, after = characters[quotes - 1], characters[quotes + 1]  # the data ends in a line end, so both exist
     edges = list(f"{separator}\r\n".encode())
     # By the book, quotes open and close in turn, each at the edge of a cell or beside another.
     if len(quotes) % 2 == 0 and np.isin(np.append(before[::2], after[1::2]), [*edges, ord('"')]).all():
-        return True
-    return None if np.isin(before, [*edges, ord(" ")]).any() else False
+        return quotes
+    return None if np.isin(before, [*edges, ord(" ")]).any() else quotes[:0]
 
 
 def _has_empty_text(body: pl.DataFrame) -> bool:

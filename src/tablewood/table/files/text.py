@@ -20,6 +20,7 @@ _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 _ENCODINGS += ["cp1252", "cp932", "gb18030", "cp949"]
 _EVIDENCE = 32 * 2**20  # bytes that the encoding is told from, not counting runs of plain ASCII
 _START = 2**15
+_RUN = 2**18  # bytes that stay in the cache
 _LINE_START = re.compile(rb"[\r\n](?=[^\r\n])")
 _LINES_IN_A_CELL = 200  # how far a run is stretched, at most, to end outside quotes
 
@@ -63,7 +64,10 @@ class TextFile:
 
 def count_of(character: str, data: bytes) -> int:
     """Several times quicker than bytes.count."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+    if (byte := ord(character)) not in data:
+        return 0
+    values = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(values[start : start + _RUN] == byte)) for start in range(0, len(data), _RUN))
 
 
 def count_lines(data: bytes) -> int:
@@ -87,14 +91,15 @@ def _first(chunks: Iterable[bytes], size: int) -> bytes:
 
 def _whole_lines(chunks: Iterable[bytes], is_held: bool) -> Iterator[bytes]:
     """Each run ends early in the chunk after its own. Where it can, it holds an even number of quotes."""
-    held: list[bytes] = []
+    held: list[memoryview] = []
     size = quotes = 0
     for chunk in chunks:
+        view = memoryview(chunk)  # spares a copy
         if size and (cut := _first_cut(chunk, quotes)):
-            yield b"".join([*held, chunk[:cut]])
-            held, size, quotes, chunk = [], 0, 0, chunk[cut:]
-        held.append(chunk)
-        size, quotes = size + len(chunk), quotes + count_of('"', chunk)
+            yield b"".join([*held, view[:cut]])
+            held, size, quotes, view = [], 0, -chunk.count(b'"', 0, cut), view[cut:]
+        held.append(view)
+        size, quotes = size + len(view), quotes + count_of('"', chunk)
         if not is_held:
             check_line_length(size)
     if size:

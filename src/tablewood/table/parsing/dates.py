@@ -45,6 +45,12 @@ def parse_date(text: str) -> tuple[int | None, int | None]:
     """The moment read month-first, and day-first; None where the text cannot be read that way."""
     if not 6 <= len(text) <= 80:
         return None, None
+    if len(text) == 10 and text[4] == text[7] == "-":  # the commonest case, worth a shortcut
+        try:
+            moment = (date.fromisoformat(text).toordinal() - _EPOCH_DAY) * DAY
+            return moment, moment
+        except ValueError:
+            pass
     text = fold(text)
     if (colon := text.find(":")) < 0:
         return _parse_day(text)

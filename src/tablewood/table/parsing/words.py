@@ -21,6 +21,7 @@ TRUTHS = dict.fromkeys(("yes", "y", "true", "t", "1"), "yes") | dict.fromkeys(("
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "\u200b\ufeff")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
+_BETWEEN = "\x01"  # which folding leaves alone
 _DIGITS = re.compile(r"([0-9]+)")
 
 
@@ -41,6 +42,15 @@ def level_key(text: str) -> str | None:
     if key[-1] == "0" and (whole := _WHOLE.fullmatch(key)):
         return whole[1]
     return key
+
+
+def level_keys(texts: list[str]) -> list[str | None]:
+    """As `level_key`, with all the texts folded in one go."""
+    joined = _BETWEEN.join(texts)
+    if not joined.isascii() or joined.count(_BETWEEN) != len(texts) - 1:
+        return list(map(level_key, texts))
+    folded = fold(joined).replace(f" {_BETWEEN}", _BETWEEN).replace(f"{_BETWEEN} ", _BETWEEN).split(_BETWEEN)
+    return [level_key(key) if "." in key or key in GAPS else key for key in folded]
 
 
 def natural_order(key: str) -> tuple[str, str]:

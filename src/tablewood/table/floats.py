@@ -1,0 +1,37 @@
+"""Numbers of other widths as float64, without losing what they were."""
+
+import numpy as np
+import polars as pl
+
+from tablewood.table.parsing.numbers import EXACT
+
+_RUN = 2**15  # values whose temporaries stay in the cache
+# A float32's exponent leaves two choices for its leading decimal place, and one comparison picks between them.
+_PLACES = np.floor((np.arange(256) - 127) * np.log10(2)).astype(np.intp)
+_NEXT_POWERS = 10.0 ** (_PLACES + 1)
+_SCALES = 10.0 ** np.stack([6 - _PLACES, 5 - _PLACES], axis=1).clip(0, 22).ravel()  # all exact
+
+
+def widen(values: np.ndarray) -> np.ndarray:
+    """A float32 becomes the decimal of seven digits that it was read from: 0.1, not 0.10000000149."""
+    with np.errstate(all="ignore"):
+        wide = values.astype(np.float64, copy=False)
+        if values.dtype != np.float32:
+            return wide
+        for start in range(0, len(values), _RUN):
+            narrow, out = values[start : start + _RUN], wide[start : start + _RUN]
+            exponents = (narrow.view(np.uint32) >> 23).astype(np.uint8).astype(np.intp)
+            scale = _SCALES.take(2 * exponents + (np.abs(out) >= _NEXT_POWERS.take(exponents)))
+            short = out * scale
+            np.rint(short, out=short)
+            short /= scale
+            np.putmask(out, short.astype(np.float32) == narrow, short)
+    return wide
+
+
+def remainders_of(exact: pl.Series, numbers: np.ndarray) -> np.ndarray | None:
+    """What rounding to `numbers` took off the integers in `exact`; None where none is large enough to lose any."""
+    if not len(numbers) or not max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) >= EXACT:
+        return None
+    lost = exact.cast(pl.Int128, strict=False) - pl.Series(numbers).cast(pl.Int128, strict=False)
+    return lost.fill_null(0).cast(pl.Float64).to_numpy()

@@ -1,0 +1,21 @@
+"""Work on the columns of a long table side by side. NumPy and Polars release the GIL."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+_FROM_ROWS = 30_000  # shorter columns spend their time in Python
+_MOST_THREADS = 8  # each holds a few arrays as long as the table
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def each(work: Callable[[Item], Result], items: Iterable[Item], n_rows: int) -> list[Result]:
+    """The results in order, or the first error. It takes as many threads as Polars does."""
+    if n_rows < _FROM_ROWS or (threads := min(pl.thread_pool_size(), _MOST_THREADS)) == 1:
+        return list(map(work, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
