@@ -48,6 +48,21 @@ def shop():
     return make
 
 
+@pytest.fixture(scope="session")
+def table(shop):
+    return shop(40_000).drop("label")
+
+
+@pytest.fixture(scope="session")
+def valid(shop):
+    return shop(20_000, seed=1)
+
+
+@pytest.fixture(scope="session")
+def rmse():
+    return lambda model, rows: float(np.sqrt(np.mean((model.predict(rows) - rows["y"].to_numpy()) ** 2)))
+
+
 @pytest.fixture
 def save(tmp_path):
     def write(frames, kind="parquet", name="table"):

@@ -4,13 +4,18 @@ import os
 import socket
 import threading
 import time
+from concurrent.futures import CancelledError
 
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 import tablewood as tw
+from tablewood.table.parts import memory
 from tablewood.table.parts.memory import LEAST_ROOM, LIBRARIES
+from tablewood.table.parts.opening import on_a_worker, open_large
+from tablewood.table.parts.store import Typing
 
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
@@ -21,21 +26,12 @@ def spread(*frames):
     return dd.from_map(lambda index: frames[index].to_pandas(), range(len(frames)), enforce_metadata=False)
 
 
-def rmse(model, table):
-    return float(np.sqrt(np.mean((model.predict(table) - table["y"].to_numpy()) ** 2)))
-
-
 @pytest.fixture(scope="module")
-def table(shop):
-    return shop(20_000).drop("label")
+def table(table):
+    return table.head(20_000)
 
 
-@pytest.fixture(scope="module")
-def valid(shop):
-    return shop(20_000, seed=1)
-
-
-def test_awkward_partitions_give_the_loss_of_one_machine(client, table, valid, tmp_path):
+def test_awkward_partitions_give_the_loss_of_one_machine(client, table, valid, tmp_path, rmse):
     expected = rmse(tw.ForestRegressor(48, random_state=0).fit(table, "y"), valid)
     for column in "y", "day", "store":
         rows = table.sort(column)
@@ -83,6 +79,53 @@ def test_fitting_and_asking_read_no_row_in_the_client_and_prediction_is_lazy(cli
     assert os.getpid() not in readers
     with pytest.raises(tw.TablewoodError, match=r"lacks 1 of the columns.*'x'"):
         model.predict(new.drop(columns="x"))
+
+
+def test_a_study_a_check_and_any_estimator_hold_their_rows_on_a_worker(client, table, valid, tmp_path, monkeypatch):
+    monkeypatch.setattr(Typing, "table", None)  # by which this process would read a sample
+    monkeypatch.chdir(tmp_path)
+    valid.head(500).write_csv("valid.csv")
+    rows, steps = table.head(1_500).with_columns(y=pl.when(pl.col("noise") > 9).then("y")), []
+    frame, options = spread(rows[:900], rows[900:]).persist(), {"effort": "quick", "valid": "valid.csv", "n_jobs": 1}
+    study, expected = (
+        tw.fit(frame, "y", progress=lambda *step: steps.append(step), **options),
+        tw.fit(rows, "y", **options),
+    )
+    assert (study.score, study.settings) == (expected.score, expected.settings)
+    assert len(steps) > 3
+    assert steps[-1] == ("Done", 1.0)
+    assert tw.check(frame, "y", n_jobs=1).summary() == tw.check(rows, "y", n_jobs=1).summary()
+    with pytest.warns(tw.TablewoodWarning, match="rows have no value of 'y'"):
+        tree = tw.TreeRegressor(max_depth=3).fit(frame, "y")
+    np.testing.assert_array_equal(tree.predict(valid), clone(tree).fit(rows.drop_nulls("y"), "y").predict(valid))
+
+
+def test_an_errand_that_is_interrupted_ends_and_the_client_keeps_what_it_persisted(client, table, tmp_path):
+    def endless(parts, progress):
+        from tablewood.table.parts.runners import running
+
+        try:
+            for _ in range(300):
+                with running(parts, 1) as runner:
+                    progress(*runner.fetch(runner.read(lambda block, name: len(block))))
+        except CancelledError:
+            (tmp_path / "ended").touch()
+
+    def interrupt(rows):
+        raise KeyboardInterrupt
+
+    frame = spread(table.head(10)).persist()
+    with pytest.raises(KeyboardInterrupt):
+        on_a_worker(endless, open_large(frame, None), interrupt)
+    assert wait_for((tmp_path / "ended").exists)
+    assert len(frame.compute()) == 10
+
+
+def test_a_worker_must_have_room_and_the_budget_stays_within_it(client, monkeypatch):
+    assert parts_cluster.budget_on(client, "64GB").total == 32 * 10**8
+    monkeypatch.setattr(memory, "LEAST_ROOM", 3 * 10**9)
+    with pytest.raises(tw.TablewoodError, match="memory_limit of 4 GB is too small"):
+        parts_cluster.budget_on(client, None)
 
 
 def test_a_partition_that_disagrees_is_named(client, table):

@@ -1,4 +1,6 @@
 import gzip
+import os
+import tempfile
 
 import numpy as np
 import polars as pl
@@ -6,6 +8,7 @@ import pytest
 
 import tablewood as tw
 from tablewood.table.parts.memory import container_limits, read_budget, total_memory
+from tablewood.table.parts.runners import spill_folder
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
@@ -59,6 +62,51 @@ def test_a_part_that_disagrees_is_named(kind, change, message, is_large, shop, s
         tw.ForestRegressor(memory=tight if is_large else None).fit(save([part] * 3 + [change(part)], kind), "y")
 
 
+def write_parts(folder, *names):
+    for number, name in enumerate(names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"x,y\n{number},1\n")
+
+
+def test_a_glob_may_begin_in_a_folder_whose_name_looks_like_one(tmp_path):
+    write_parts(tmp_path, "sales [2024]/a.csv", "sales 2/a.csv")
+    assert tw.read_table(tmp_path / "sales [2024]/*.csv")["x"].to_list() == [0]
+
+
+def test_drafts_are_no_parts_and_a_table_that_is_set_aside_is_named(tmp_path):
+    write_parts(tmp_path, "a.csv", "_temporary/0/a.csv", "~$a.xlsx", "_b.csv")
+    for source in tmp_path, tmp_path / "**/*.csv":
+        with pytest.warns(tw.TablewoodWarning, match=r"left out: '_b.csv'\.$"):
+            assert tw.read_table(source)["x"].to_list() == [0]
+    assert tw.read_table(tmp_path / "_*.csv")["x"].to_list() == [3]
+
+
+def test_links_repeat_no_row_and_a_broken_one_is_named(tmp_path):
+    write_parts(tmp_path, "year=1/a.csv", "year=2/a.csv")
+    (tmp_path / "youngest").symlink_to("year=2")
+    (tmp_path / "year=1/up").symlink_to("..")
+    assert tw.read_table(tmp_path).rows() == [(0, 1, 1), (1, 1, 2)]
+    (tmp_path / "year=2/b.csv").symlink_to("gone.csv")
+    for source in tmp_path, tmp_path / "*/*.csv":
+        with pytest.raises(tw.TablewoodError, match=r"Cannot read .*b\.csv"):
+            tw.read_table(source)
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/x", "metadata/v1.metadata.json"])
+def test_a_folder_that_keeps_deleted_rows_is_refused(log, tmp_path):
+    write_parts(tmp_path, "data/a.csv", log)
+    with pytest.raises(tw.TablewoodError, match="rows that were changed or deleted"):
+        tw.read_table(tmp_path)
+
+
+def test_cells_are_not_kept_in_a_folder_that_is_itself_in_memory(tmp_path, monkeypatch):
+    monkeypatch.delenv("TMPDIR", raising=False)
+    monkeypatch.setattr(os, "access", lambda *_: True)
+    for kind, expected in ("tmpfs", "/var/tmp"), ("ext4", tempfile.gettempdir()):
+        (tmp_path / "mounts").write_text(f"none {tempfile.gettempdir()} {kind} rw 0 0\n")
+        assert spill_folder(tmp_path / "mounts") == expected
+
+
 def test_nothing_to_read_is_an_error(tmp_path):
     with pytest.raises(tw.TablewoodError, match=r"No file matches .*\*\.csv"):
         tw.ForestRegressor().fit(tmp_path / "*.csv", "y")
@@ -67,7 +115,7 @@ def test_nothing_to_read_is_an_error(tmp_path):
 
 
 def test_budgets_are_read_in_their_units():
-    totals = [read_budget(given).total for given in ("4GB", "4 gib", "1.5G", "900mb", 10**9, "2000000000")]
+    totals = [read_budget(given).total for given in ("4GB", "4 gib", "1.5G", "900mb", 1e9, "2000000000")]
     assert totals == [4 * 10**9, 4 * 2**30, 15 * 10**8, 9 * 10**8, 10**9, 2 * 10**9]
     assert read_budget(None).total == max(total_memory() // 2, 8 * 10**8)
 

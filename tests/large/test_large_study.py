@@ -15,11 +15,7 @@ def budget(tight):
     return LIBRARIES + 12_000_000
 
 
-def rmse(model, table):
-    return float(np.sqrt(np.mean((model.predict(table) - table["y"].to_numpy()) ** 2)))
-
-
-def test_choices_are_made_on_a_sample_and_said_to_be_and_the_forest_has_all_rows(shop, save, budget, tmp_path):
+def test_choices_are_made_on_a_sample_and_said_to_be_and_the_forest_has_all_rows(shop, save, budget, tmp_path, rmse):
     table = shop(40_000).drop("label", "day").with_columns(tax=pl.col("y") * 0.2)
     table = table.with_columns(y=pl.when(pl.int_range(40_000) % 400 > 0).then("y")).sort("store")
     study = tw.fit(save(table.iter_slices(9_000)), "y", memory=budget)
@@ -35,7 +31,7 @@ def test_choices_are_made_on_a_sample_and_said_to_be_and_the_forest_has_all_rows
     assert "ran on a sample" in (tmp_path / "out/report.html").read_text()
 
 
-def test_no_row_as_late_as_a_scored_one_is_learned_and_a_trend_is_carried(budget, tmp_path):
+def test_no_row_as_late_as_a_scored_one_is_learned_and_a_trend_is_carried(budget, tmp_path, rmse):
     def draw(days):
         x = np.random.default_rng(len(days)).normal(size=(2, len(days)))
         return pl.DataFrame({"x": x[0], "day": np.datetime64("2015-01-01") + days, "y": x.sum(0) + days / 100})

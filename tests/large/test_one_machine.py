@@ -6,29 +6,17 @@ import pytest
 
 import tablewood as tw
 from tablewood.explain.large import scoring
+from tablewood.models.large import nearby
+from tablewood.models.large.predicting import memory_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:So that the model fits")
-
-
-def rmse(model, table):
-    return float(np.sqrt(np.mean((model.predict(table) - table["y"].to_numpy()) ** 2)))
 
 
 def forest(memory, trees=32, **options):
     return tw.ForestRegressor(trees, memory=memory, random_state=0, **options)
 
 
-@pytest.fixture(scope="module")
-def table(shop):
-    return shop(40_000).drop("label")
-
-
-@pytest.fixture(scope="module")
-def valid(shop):
-    return shop(20_000, seed=1)
-
-
-def test_all_rows_teach_more_than_a_sample_and_the_model_is_an_ordinary_one(table, valid, save, tight, tmp_path):
+def test_all_rows_teach_more_than_a_sample_and_the_model_is_an_ordinary_one(table, valid, save, tight, tmp_path, rmse):
     model = forest(tight, 64).fit(save(table.iter_slices(9_000), "csv"), "y")
     assert (model.sampling_.memory, model.sampling_.rows) == (tight, 40_000)
     assert model.sampling_.sample_rows < 8_000
@@ -57,7 +45,7 @@ def test_the_model_depends_on_the_seed_and_not_on_threads(table, valid, tight):
     assert (first != third).mean() > 0.99
 
 
-def test_parts_sorted_by_target_or_time_and_uneven_or_empty_cost_nothing(table, valid, save, tight):
+def test_parts_sorted_by_target_or_time_and_uneven_or_empty_cost_nothing(table, valid, save, tight, rmse):
     expected = rmse(forest(tight).fit(table.lazy(), "y"), valid)
     for column in "y", "day", "store":
         rows = table.sort(column)
@@ -108,7 +96,7 @@ def test_intervals_hold_for_new_groups_where_groups_are_named(tight):
     assert coverage[1] < 0.7
 
 
-def test_values_beside_the_table_are_matched_row_by_row(table, valid, save, tight):
+def test_values_beside_the_table_are_matched_row_by_row(table, valid, save, tight, rmse):
     folder = save(table.drop("y").iter_slices(7_000))
     expected = forest(tight, 4).fit(folder, table["y"])
     assert expected.target_name_ == "y"
@@ -118,6 +106,31 @@ def test_values_beside_the_table_are_matched_row_by_row(table, valid, save, tigh
     for y, message in (table["y"][1:], "more rows than the 39,999"), (np.ones(40_001), "y has more"):
         with pytest.raises(tw.TablewoodError, match=message):
             forest(tight).fit(folder, y)
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_lazy_target_keeps_its_rows_though_the_query_has_no_order(is_large, table, valid, tight, rmse):
+    rows = table.with_row_index("key")
+    query = rows.drop("y").lazy().join(rows.select("key", "y").reverse().lazy(), on="key").unique("key").drop("key")
+    X, y = query.drop("y"), query.select("y")
+    model = forest(tight if is_large else None, 8).fit(X, y)
+    assert (model.sampling_ is not None, model.target_name_) == (is_large, "y")
+    assert rmse(model, valid) < 1.2  # a constant has 1.9
+    assert tw.evaluate(model, X, y).score < 1.2
+    with pytest.raises(tw.TablewoodError, match=r"one (value )?per row"):
+        model.fit(X, y.head(39_000))
+
+
+def test_a_budget_from_a_larger_machine_is_not_used_to_predict(table):
+    assert memory_of(forest("1000TB", 2).fit(table.head(50), "y")) is None
+
+
+def test_rows_that_walk_in_the_order_of_their_leaves_get_the_same_predictions(shop, valid, monkeypatch):
+    model = tw.ForestClassifier(24, random_state=0, n_jobs=2).fit(shop(500).drop("y"), "label")
+    expected = model.predict_proba(valid)
+    for name, value in {"_CACHE_BYTES": 0, "_FEWEST_ROWS": 0, "_ORDERED_CELLS": 7_000 * model._width}.items():
+        monkeypatch.setattr(nearby, name, value)
+    np.testing.assert_array_equal(model.predict_proba(valid), expected)
 
 
 @pytest.mark.parametrize(

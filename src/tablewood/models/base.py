@@ -172,7 +172,7 @@ class Model(BaseEstimator):
             if parts is not None and y is not None:
                 self._fit_large(parts, names, y)
                 return None
-            X, y, sample_weight, groups = in_one_run(X, y=y, sample_weight=sample_weight, groups=groups)
+        X, y, sample_weight, groups = in_one_run(X, y=y, sample_weight=sample_weight, groups=groups)
         if not any(isinstance(one, str) or is_unread(one) for one in (y, sample_weight, groups)):
             return X, y, sample_weight, groups
         return take_columns(X, as_preparation(self.preparation, self.kinds, self.date_order), y, sample_weight, groups)

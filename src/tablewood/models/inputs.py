@@ -83,8 +83,6 @@ def take_columns(X: Any, preparation: Preparation, y: Any, weights: Any, groups:
 
 
 def _collected(values: Any) -> Any:
-    if isinstance(values, pl.LazyFrame):
-        return frame.to_series() if (frame := values.collect()).width == 1 else frame
     return values.compute() if is_dask(values) else values
 
 

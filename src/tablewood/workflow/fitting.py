@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from tablewood.errors import TablewoodError
 from tablewood.models.settings import refuse
 from tablewood.table.parts.memory import Memory
-from tablewood.table.parts.opening import open_large
+from tablewood.table.parts.opening import on_a_worker, open_large
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.workflow.budget import Clock, Progress
 from tablewood.workflow.conduct import Conduct
@@ -18,7 +20,7 @@ from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.framing.reading import Names, Source, as_names, frame_problem, read_source
 from tablewood.workflow.improving.steps import STEPS
 from tablewood.workflow.large.sampling import STUDY_COPIES
-from tablewood.workflow.large.second import read_second, with_second
+from tablewood.workflow.large.second import for_a_worker, read_second, with_second
 from tablewood.workflow.large.studying import study_parts
 from tablewood.workflow.plain import as_plain
 from tablewood.workflow.study import Study
@@ -74,7 +76,8 @@ def fit(
         n_jobs: the number of threads; all cores unless given.
         random_state: seeds the splits and the models.
     """
-    settings = _settings(locals())
+    options = {name: value for name, value in locals().items() if name not in ("table", "progress")}
+    settings = _settings(options)
     clock, skipped = Clock(budget, progress), as_names("skip", skip)
     if effort not in ("standard", "quick"):
         refuse("effort", effort, '"standard" or "quick"')
@@ -98,7 +101,10 @@ def fit(
         reasons = {"task_reason": task_reason, "metric_reason": metric_reason}
         return with_second(write_up(course, source, settings=settings, source=_name(table), **reasons), of_rows)
 
-    if (parts := open_large(table, memory, sheet, STUDY_COPIES)) is not None:
+    if (parts := open_large(table, memory, sheet, STUDY_COPIES)) is not None and parts.is_far:
+        there = partial(fit, **options | {"valid": for_a_worker(valid, memory)})
+        study = replace(on_a_worker(there, parts, clock.announce), settings=settings)
+    elif parts is not None:
         study = study_parts(parts, reading, conduct, task, metric, memory, n_jobs, random_state)
     else:
         source = read_source(table, **reading, sheet=sheet)

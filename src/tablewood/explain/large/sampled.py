@@ -12,7 +12,7 @@ from tablewood.models.large.labels import Labeller, Roles, named
 from tablewood.models.large.predicting import with_threads
 from tablewood.models.large.sampling import Digest
 from tablewood.models.settings import thread_count
-from tablewood.notices import quietly
+from tablewood.notices import notify, quietly
 from tablewood.table.parts.block import Block
 from tablewood.table.parts.parts import Parts
 from tablewood.table.parts.store import Typing, read_store
@@ -35,7 +35,9 @@ def importance_of_sample(
             labeller = Labeller.as_fitted(store, roles, model)
             is_own = was_fitted_on(model, runner.fold(partial(_targets, labeller), Digest.join, store.blocks))
         sample = store.even_sample(size := min(size or USUAL_ROWS, sample_size(store)), seed)
-        (found,) = runner.fetch(runner.gather(partial(_ask, ask, model, store.typing, names), [sample]))
+        found, notices = next(runner.fetch(runner.gather(partial(_ask, ask, model, store.typing, names), [sample])))
+    for notice in notices:
+        notify(notice)
     if size < store.n_rows:
         found = replace(found, basis=f"From an even sample of the table's {store.n_rows:,} rows. {found.basis}")
     is_memorised = is_own and found.method == "permutation" and not found.out_of_bag
@@ -55,8 +57,11 @@ def _targets(labeller: Labeller, block: Block) -> Digest:
         return Digest.of(labeller.values(labeller.typing.table(block, [labeller.roles.target])))
 
 
-def _ask(ask: Ask, model: Any, typing: Typing, names: dict[str, str], sample: Block, threads: int) -> Importance:
+def _ask(
+    ask: Ask, model: Any, typing: Typing, names: dict[str, str], sample: Block, threads: int
+) -> tuple[Importance, list[str]]:
     table = typing.table(sample)
     y, weights = (table.target(names[role]) if role in names else None for role in ("y", "sample_weight"))
     weights = None if weights is None else read_numbers(weights, "sample_weight")  # type: ignore[assignment]
-    return ask(with_threads(model, threads), table.drop(*names.values()), y, sample_weight=weights)
+    with quietly() as notices:  # which a worker would keep to itself
+        return ask(with_threads(model, threads), table.drop(*names.values()), y, sample_weight=weights), notices

@@ -11,7 +11,7 @@ import numpy as np
 from tablewood.models.fingerprint import Fingerprint
 from tablewood.models.inputs import target_name
 from tablewood.models.large.fitting import check_settings, fit_forest
-from tablewood.models.large.labels import Labeller, Roles, label_rows, named
+from tablewood.models.large.labels import Labeller, Roles, classes_of, label_rows, named
 from tablewood.models.large.rare import boosts_for
 from tablewood.models.large.sampling import Sampling
 from tablewood.models.settings import settle, thread_count, tree_seeds
@@ -19,6 +19,7 @@ from tablewood.notices import notify
 from tablewood.table.parts.block import Block
 from tablewood.table.parts.chance import uniform
 from tablewood.table.parts.memory import Budget
+from tablewood.table.parts.opening import on_a_worker
 from tablewood.table.parts.parts import Parts
 from tablewood.table.parts.store import Store, read_store
 from tablewood.table.preparation import as_preparation
@@ -47,7 +48,11 @@ def fit_on_samples(forest: Any, parts: Parts, names: dict[str, str], y: Any) -> 
 
 
 def fit_on_a_sample(model: Any, parts: Parts, names: dict[str, str], y: Any) -> None:
-    """For an estimator that needs its rows in memory."""
+    """For an estimator that needs its rows in memory: on a cluster, in that of a worker."""
+    if parts.is_far:
+        fitted = on_a_worker(partial(_fitted_attributes, model, names, y), parts)
+        model.__dict__ = {name: value for name, value in vars(model).items() if not name.endswith("_")} | fitted
+        return
     with _opened(model, parts, names, y) as (store, labeller, columns):
         drawn = draw_sample(store, labeller, int(tree_seeds(model.random_state, 1)[0]))
     roles, table = labeller.roles, drawn.table
@@ -65,6 +70,11 @@ def fit_on_a_sample(model: Any, parts: Parts, names: dict[str, str], y: Any) -> 
         )
 
 
+def _fitted_attributes(model: Any, names: dict[str, str], y: Any, parts: Parts) -> dict[str, Any]:
+    fit_on_a_sample(model, parts, names, y)
+    return {name: value for name, value in vars(model).items() if name.endswith("_")}
+
+
 def draw_sample(store: Store, labeller: Labeller, seed: int, most: float = np.inf) -> Sample:
     """Bring into this process as many rows with a target and some weight as the budget allows, and at most `most`."""
     rows, totals = label_rows(store, labeller, replace(store.values, typed={}))
@@ -72,7 +82,7 @@ def draw_sample(store: Store, labeller: Labeller, seed: int, most: float = np.in
     boosts = boosts_for(totals.rows, totals.rows, size, _RARE_ROWS)
     shares = np.minimum(boosts * size / rows.n_rows, 1)
     (block,) = store.runner.fetch([store.sample(partial(_choose, shares, seed), rows.blocks)])
-    weights = 1 / shares[_classes(block, shares)]
+    weights = 1 / shares[classes_of(block, len(shares))]
     sampling = Sampling(store.budget.total, rows.n_rows, 1, block.n_rows)
     table = replace(store.typing.table(block), notices=store.values.notices)
     weights = weights / weights.max() if np.ptp(weights) else None
@@ -90,12 +100,8 @@ def rows_that_fit(budget: Budget, width: int, cell_bytes: float = 0) -> int:
 
 
 def _choose(shares: np.ndarray, seed: int, positions: np.ndarray, labelled: Block) -> dict[str, np.ndarray]:
-    is_chosen = uniform(labelled.marks["position"], seed) < shares[_classes(labelled, shares)]
+    is_chosen = uniform(labelled.marks["position"], seed) < shares[classes_of(labelled, len(shares))]
     return {name: labelled.marks[name][is_chosen] for name in ("position", "target")}
-
-
-def _classes(block: Block, shares: np.ndarray) -> np.ndarray:
-    return (block.marks["target"] * (len(shares) > 1)).astype(np.intp)
 
 
 @contextmanager

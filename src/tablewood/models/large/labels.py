@@ -122,9 +122,14 @@ class Labeller:
 
     def _totals(self, block: Block, digest: Digest) -> Totals:
         values, size = block.marks["target"], max(self.n_classes, 1)
-        codes = (values * (size > 1)).astype(np.intp)
+        codes = classes_of(block, size)
         rows, weights = np.bincount(codes, None, size), np.bincount(codes, block.marks.get("weight"), size)
         return Totals(rows, weights, values.sum(), values.min(initial=np.inf), values.max(initial=-np.inf), digest)
+
+
+def classes_of(labelled: Block, count: int) -> np.ndarray:
+    """Each row's. Amounts count as one class."""
+    return (labelled.marks["target"] * (count > 1)).astype(np.intp)
 
 
 def label_rows(store: Store, labeller: Labeller, columns: TypedTable) -> tuple[Labelled, Totals]:

@@ -9,7 +9,7 @@ import numpy as np
 from tablewood.engine.bags import Bagging, bagging
 from tablewood.engine.grow.node import Rules
 from tablewood.errors import TablewoodError
-from tablewood.models.large.labels import Totals
+from tablewood.models.large.labels import Totals, classes_of
 from tablewood.models.large.rare import boosts_for
 from tablewood.models.settings import settle, tree_seeds
 from tablewood.table.parts.block import Block
@@ -59,11 +59,8 @@ class Plan:
             draws = max(1, round(-size * math.log1p(-distinct)))
         return bagging(size, draws, weights if np.ptp(weights) else None, sample.marks.get("group"))
 
-    def _classes(self, block: Block) -> np.ndarray:
-        return (block.marks["target"] * (len(self.chances) > 1)).astype(np.intp)
-
     def _chances(self, block: Block) -> np.ndarray:
-        return self.chances[self._classes(block)] * block.marks.get("weight", 1.0)
+        return self.chances[classes_of(block, len(self.chances))] * block.marks.get("weight", 1.0)
 
     def _shares(self, block: Block) -> np.ndarray:
         """Each row's chance to be in any one sample."""

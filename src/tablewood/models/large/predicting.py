@@ -11,13 +11,13 @@ import polars as pl
 from tablewood.models.settings import thread_count
 from tablewood.table.applying import read_blocks_as_fitted
 from tablewood.table.notices import Unseen, counting_unseen, warn_of_unseen
-from tablewood.table.parts.memory import Memory, read_budget
+from tablewood.table.parts.memory import Memory, read_budget, total_memory
 from tablewood.table.parts.opening import open_large
 from tablewood.table.parts.runners import in_turn
 from tablewood.table.reading import Reading
 from tablewood.table.sources import is_dask
 
-_BLOCK_VALUES = 2**22  # of the matrix that is made from a block
+_BLOCK_VALUES = 2**23  # of the matrix that is made from a block
 
 
 def ask_unread(model: Any, method: Any, X: Any, *arguments: Any, **options: Any) -> Any:
@@ -41,10 +41,10 @@ def ask_unread(model: Any, method: Any, X: Any, *arguments: Any, **options: Any)
 
 
 def memory_of(model: Any) -> Memory:
-    """The budget under which a model reads new rows: its own, unless that was a larger machine's default."""
-    if model.memory is not None or model.sampling_ is None:
-        return model.memory
-    return min(model.sampling_.memory, read_budget(None).total)
+    """The budget under which a model reads new rows: its own, unless that was meant for a larger machine."""
+    if model.memory is not None:
+        return model.memory if read_budget(model.memory).total <= total_memory() else None
+    return model.sampling_ and min(model.sampling_.memory, read_budget(None).total)
 
 
 def rows_for(
@@ -54,14 +54,14 @@ def rows_for(
 
     Where those are typed, they also have `more` columns.
     """
-    size = _BLOCK_VALUES // (model._width + model._n_outputs) + 1
+    size = _rows_at_once(model)
     if model.schema_ is None or not all(getattr(model, "shares_matrix_", ())):
         yield from ((block[start:][:size],) * 2 for block in blocks for start in range(0, len(block) or 1, size))
         return
     readings = (more or {}) | model.schema_.readings
     names = list(dict.fromkeys([*model.schema_.input_columns, *readings]))
     for block, typed in read_blocks_as_fitted(blocks, readings, names, model.date_order):
-        slices = np.array_split(np.arange(len(block)), len(block) // (2 * size) + 1)
+        slices = np.array_split(np.arange(len(block)), len(block) // size + 1)
         if len(slices) == 1:
             yield block, typed
         else:
@@ -78,10 +78,14 @@ def with_threads(model: Any, threads: int | None) -> Any:
     return model
 
 
+def _rows_at_once(model: Any) -> int:
+    return _BLOCK_VALUES // (model._width + model._n_outputs) + 1
+
+
 def _as_pandas(model: Any, method: str, arguments: tuple[Any, ...], options: dict[str, Any], partition: Any) -> Any:
     import pandas as pd
 
-    ask, size = getattr(model, method), _BLOCK_VALUES // (model._width + model._n_outputs) + 1
+    ask, size = getattr(model, method), _rows_at_once(model)
     slices = (partition.iloc[start : start + size] for start in range(0, len(partition) or 1, size))
     values = np.concatenate([ask(rows, *arguments, **options) for rows in slices])
     if values.ndim == 1:

@@ -24,7 +24,7 @@ def with_columns(source: Any, memory: Memory, given: dict[str, Any]) -> tuple[Pa
         from tablewood.table.parts.cluster.frames import with_series
 
         return open_large(with_series(source, values, names), memory), names
-    if lazy := _lazy_with(source, values):
+    if (lazy := _lazy_among(values)) and isinstance(source, pl.LazyFrame):
         columns = (values.pop(option).select(pl.first().alias(names[option])) for option in lazy)
         source = pl.concat([source, *columns], how="horizontal")
     if (parts := open_large(source, memory)) is None or not values:
@@ -33,20 +33,21 @@ def with_columns(source: Any, memory: Memory, given: dict[str, Any]) -> tuple[Pa
 
 
 def in_one_run(source: Any, **given: Any) -> list[Any]:
-    """For a table that is to be read whole: it and `given`, with the LazyFrames that go together collected."""
-    if lazy := _lazy_with(source, given):
+    """For a table that is to be read whole: it and `given`, with any LazyFrames among `given` collected."""
+    if lazy := _lazy_among(given):
         with querying():
-            source, *frames = pl.collect_all([source, *map(given.__getitem__, lazy)])
-        given |= {option: frame.to_series() for option, frame in zip(lazy, frames, strict=True)}
+            frames = pl.collect_all([*map(given.__getitem__, lazy), *[source] * isinstance(source, pl.LazyFrame)])
+        given |= {option: frame.to_series() for option, frame in zip(lazy, frames, strict=False)}
+        source = frames[-1] if isinstance(source, pl.LazyFrame) else source
     return [source, *given.values()]
 
 
-def _lazy_with(source: Any, given: dict[str, Any]) -> list[str]:
+def _lazy_among(given: dict[str, Any]) -> list[str]:
     lazy = [option for option, one in given.items() if isinstance(one, pl.LazyFrame)]
-    with querying():
-        for option in lazy:
+    for option in lazy:
+        with querying():
             _require_one(len(given[option].collect_schema()), option)
-    return lazy if isinstance(source, pl.LazyFrame) else []
+    return lazy
 
 
 def _as_part(values: Any, option: str) -> Part:

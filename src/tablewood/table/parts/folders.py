@@ -6,28 +6,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.notices import notify, quietly
+from tablewood.notices import quietly
 from tablewood.table.files.opening import FilePieces, read_file
 from tablewood.table.limits import check_width
-from tablewood.table.parsing.words import natural_order, show
 from tablewood.table.parts.layout import Agreement
+from tablewood.table.parts.listing import Levels, find_files
 from tablewood.table.parts.parts import Parts
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".parq", ".pq", ".feather", ".arrow", ".ipc", ".jsonl", ".ndjson"}
-_TABLE_SUFFIXES |= {".xlsx", ".xls", ".ods", ".part", ".gz", ".zip"}
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FIRST_LINE = 2**16  # bytes
 
 
 class File:
-    """`levels` are the columns that its folders name, as in sales/year=2024/part-0.parquet."""
-
-    def __init__(self, path: Path, sheet: str | int | None = None, levels: dict[str, str | None] | None = None) -> None:
+    def __init__(self, path: Path, sheet: str | int | None = None, levels: Levels | None = None) -> None:
         self.name, self.path, self.sheet, self.levels = str(path), path.absolute(), sheet, levels or {}
 
     def frames(self) -> Iterator[pl.DataFrame]:
@@ -66,22 +60,9 @@ def names_many(path: str | os.PathLike[str]) -> bool:
 
 
 def list_files(path: str | os.PathLike[str], sheet: str | int | None = None) -> list[File]:
-    """In natural order. Hidden files, markers such as _SUCCESS, and files of no bytes are not parts."""
-    text = os.path.expanduser(path)
-    if not names_many(text):
-        return [File(Path(text), sheet)]
-    if is_folder := os.path.isdir(text):
-        top, found = Path(text), _within(Path(text))
-    else:
-        top = next(folder for folder in Path(text).parents if not glob.has_magic(str(folder)))
-        matches = map(Path, glob.glob(text, recursive=True))
-        found = list({file for match in matches for file in (_within(match) if match.is_dir() else [match])})
-    found = [file for file in found if file.stat().st_size and not _is_hidden(file.name)]
-    if not found:
-        problem = f"The folder {path} holds no table" if is_folder else f"No file matches {path}"
-        raise TablewoodError(f"{problem}. Check the path; the current folder is {os.getcwd()}.")
-    found.sort(key=lambda file: natural_order(str(file)))
-    return [File(file, sheet, _levels(file.relative_to(top))) for file in found]
+    if not names_many(path):
+        return [File(Path(os.path.expanduser(path)), sheet)]
+    return [File(file, sheet, levels) for file, levels in find_files(path)]
 
 
 def input_files(table: Any) -> list[Any]:
@@ -119,11 +100,11 @@ def stack(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 def check_headers(files: list[File]) -> None:
     """Find a file that disagrees before all the others have been read. Of files that begin alike, one is opened."""
-    unlike = list({(_beginning(file.path), *file.levels): file for file in reversed(files)}.values())
-    unlike.sort(key=files.index)
-    agreement = Agreement()
+    unlike, agreement = dict[object, File](), Agreement()
+    for file in files:
+        unlike.setdefault((_beginning(file.path), *file.levels), file)
     with quietly():
-        for file in unlike if len(unlike) > 1 else ():
+        for file in unlike.values() if len(unlike) > 1 else ():
             agreement.admit(next(file.frames()), file.name)
 
 
@@ -132,27 +113,3 @@ def _beginning(path: Path) -> object:
         line = file.readline(_FIRST_LINE)
         return str(pl.read_parquet_schema(file)) if line.startswith(b"PAR1") else line
     return path
-
-
-def _within(folder: Path) -> list[Path]:
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
-        folders[:] = [name for name in folders if not _is_hidden(name)]
-        found += [Path(parent, name) for name in names if not _is_hidden(name) and Path(parent, name).is_file()]
-    tables = [file for file in found if file.suffix.lower() in _TABLE_SUFFIXES]
-    if tables and (others := sorted(file.name for file in set(found) - set(tables))):
-        notify(f"In {folder}, files that are not named like tables are left out: {show(others)}.")
-    return tables or found
-
-
-def _refuse_unreadable(error: OSError) -> None:
-    raise TablewoodError(f"Cannot read {error.filename}: {error.strerror}. Check the path.")
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "_")) and "=" not in name
-
-
-def _levels(path: Path) -> dict[str, str | None]:
-    pairs = (folder.split("=", 1) for folder in path.parts[:-1] if "=" in folder[1:])
-    return {unquote(name): None if level == _NO_VALUE else unquote(level) for name, level in pairs}

@@ -1,10 +1,10 @@
 """Whether a source fits the memory budget, and if it does not, its parts."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -14,6 +14,8 @@ from tablewood.table.parts.memory import Budget, Memory, read_budget
 from tablewood.table.parts.parts import Parts, Query
 from tablewood.table.parts.sizes import file_size, fits, query_size
 from tablewood.table.sources import is_dask
+
+Result = TypeVar("Result")
 
 _UNREAD = (str, os.PathLike, pl.LazyFrame, Parts)
 
@@ -47,6 +49,13 @@ def open_large(source: Any, memory: Memory, sheet: str | int | None = None, copi
         if fits((file_size(file.path, room, len(files)) for file in files), room):
             return None
     return files_of(source, sheet, budget)
+
+
+def on_a_worker(work: Callable[..., Result], parts: Parts, progress: Callable[..., object] | None = None) -> Result:
+    """For parts that are far. See `run_errand`."""
+    from tablewood.table.parts.cluster.errands import run_errand
+
+    return run_errand(work, parts, progress)
 
 
 def files_of(path: str | os.PathLike[str], sheet: str | int | None, budget: Budget) -> Parts:

@@ -1,4 +1,4 @@
-"""The rows that a study or a check brings into this process, and what it says of them."""
+"""The rows that a study or a check holds in memory, and what it says of them."""
 
 from collections.abc import Iterable
 from dataclasses import replace

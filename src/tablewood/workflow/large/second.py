@@ -5,7 +5,8 @@ from typing import Any
 
 from tablewood.models.large.entry import rows_that_fit
 from tablewood.table.parts.memory import Memory
-from tablewood.table.parts.opening import open_large
+from tablewood.table.parts.opening import is_unread, open_large
+from tablewood.table.sources import as_frame, is_dask
 from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.framing.reading import Source, read_second_table
 from tablewood.workflow.large.sampling import MOST_ROWS, STUDY_COPIES, raw_sample
@@ -21,6 +22,13 @@ def read_second(valid: Any, source: Source, problem: Problem, memory: Memory) ->
     second = read_second_table(drawn.rows, source, problem)
     second = replace(second, positions=drawn.positions[second.positions])
     return second, drawn.n_rows if len(drawn.rows) < drawn.n_rows else None
+
+
+def for_a_worker(valid: Any, memory: Memory) -> Any:
+    """A worker may not see this machine's files, so one that fits is read here."""
+    if not is_unread(valid) or is_dask(valid):
+        return valid
+    return open_large(valid, memory, copies=STUDY_COPIES) or as_frame(valid)
 
 
 def with_second(study: Study, of_rows: int | None) -> Study:

@@ -17,7 +17,7 @@ from tablewood.table.parts.parts import Parts
 Result = TypeVar("Result")
 
 
-def on_a_worker(work: Callable[..., Result], parts: Parts, progress: Callable[..., object] | None = None) -> Result:
+def run_errand(work: Callable[..., Result], parts: Parts, progress: Callable[..., object] | None) -> Result:
     """`work` takes the parts, whose passes it runs on the whole cluster; given `progress`, also that keyword."""
     topic, steps = f"tablewood-{uuid4().hex}", SimpleQueue[Any]()
     parts.client.subscribe_topic(topic, lambda event: steps.put(event[1]))

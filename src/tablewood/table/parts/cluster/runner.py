@@ -7,7 +7,6 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from functools import partial, reduce
 from typing import Any
 
@@ -74,8 +73,9 @@ class Cluster:
             ) from error
 
     def close(self) -> None:
-        with suppress(Exception):  # a cluster that is gone holds nothing
-            self._client.cancel(list(self._futures))
+        """Not by `Client.cancel`, on which the scheduler can fail and drop the client, with all that it persisted."""
+        for future in list(self._futures):
+            future.release()
 
     def _over_parts(self, task: Callable[[Part, int], Any]) -> list[Any]:
         shared = self._share(task)
@@ -86,7 +86,7 @@ class Cluster:
         return self._kept(self._client.map(function, *arguments, pure=False))
 
     def _share(self, task: Any) -> Any:
-        """Each pass begins here. Dask cannot stop a task that has begun, so an errand that is not wanted ends itself."""
+        """Each pass begins here. Dask cannot stop a running task, so an errand that is not wanted ends itself."""
         if self._parts.errand is not None and self._parts.errand.state == "cancelled":
             raise CancelledError
         with warnings.catch_warnings():
