@@ -76,6 +76,8 @@ def test_gaps_in_time_an_ignored_time_and_a_time_of_one_value():
     assert found < 1.4
     assert np.isfinite(blend.predict(gappy)).all()
     assert error(y, X, kinds={"day": "ignore"})[1].schema_.columns == ("row", "x")
+    named = tw.BoostingRegressor(5, time="day", kinds={"day": "ignore"}).fit(X.with_columns(y=y), "y")
+    assert named.schema_.columns == ("row", "x")
     with pytest.raises(tw.TablewoodError, match="'day' needs at least two different values"):
         error(y, X.with_columns(day=1))
 
@@ -116,6 +118,16 @@ def test_a_class_that_only_the_latest_rows_have_is_learned_with_the_others():
     X = np.column_stack((np.arange(500), rng.normal(size=(500, 2))))
     y = np.where((X[:, 0] > 350) & (X[:, 2] > 0), 2, X[:, 1] > 0)
     assert tw.BlendClassifier(time=0, random_state=0).fit(X[:420], y[:420]).score(X[420:], y[420:]) > 0.85
+
+
+@pytest.mark.parametrize("start", [900, 975])
+def test_a_class_that_has_only_lately_appeared_gets_its_present_share(start):
+    rng, t = np.random.default_rng(0), np.arange(ROWS)
+    X = np.column_stack((t, rng.normal(size=(ROWS, 2))))
+    y = np.where((t > start) & (rng.random(ROWS) < 0.4), 2, X[:, 1] > 0)
+    with pytest.warns(tw.TablewoodWarning, match="only lately appeared"):
+        blend = tw.BlendClassifier(time=0, random_state=0).fit(X[:TRAINED], y[:TRAINED])
+    assert log_loss(y[TRAINED:], blend.predict_proba(X[TRAINED:])) < 1.1  # the truth has 0.67, the shares about 2
 
 
 @pytest.mark.parametrize("flaw", ["one late class", "one late row", "few times"])

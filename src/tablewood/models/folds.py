@@ -10,6 +10,7 @@ from tablewood.table.splits import Split, time_split
 _FEW_ROWS = 6_000  # up to here every row is held out once
 _MUCH_WORK = 50_000  # rows x trees per round
 _ENOUGH_ROWS, _ENOUGH_SHARE = 100, 0.02  # either will do, on each side of a time split
+_NEWCOMER_ROWS, _NEWCOMER_EARLY = 5, 0.05  # a class of that many rows, with at most this share before the split
 
 
 def random_folds(training: Training, seed: int) -> list[Split]:
@@ -56,9 +57,12 @@ def time_fold(training: Training, times: np.ndarray, name: str) -> Split | None:
             f"The target is constant in all but the latest rows by {name!r}, so no model can be checked over time. "
             "Add rows, or leave time out."
         )
+    has_newcomer = training.n_classes and _has_newcomer(values, earlier, later[np.argsort(times[later])])
     if training.n_classes:  # no model of the earlier rows could predict a new class
         later = later[np.isin(values[later], values[earlier])]
-    if training.n_classes and len(np.unique(values[later])) < 2:
+    if has_newcomer:
+        reason = f"A class has only lately appeared by {name!r}, and the earlier rows cannot teach it"
+    elif training.n_classes and len(np.unique(values[later])) < 2:
         reason = f"The latest rows by {name!r} have fewer than two of the earlier rows' classes"
     elif min(len(earlier), len(later)) < min(_ENOUGH_ROWS, _ENOUGH_SHARE * len(values)):
         reason = f"A split by {name!r} leaves {min(len(earlier), len(later)):,} of {len(values):,} rows on one side"
@@ -66,3 +70,11 @@ def time_fold(training: Training, times: np.ndarray, name: str) -> Split | None:
         return Split(earlier, later)
     notify(f"{reason}, so random rows are held out in place of the latest.")
     return None
+
+
+def _has_newcomer(values: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> bool:
+    """Whether a class that the earlier rows all but lack has been common since it came. `later` is in order of time."""
+    classes, first, rows = np.unique(values[later].astype(np.intp), return_index=True, return_counts=True)
+    before = np.bincount(values[earlier].astype(np.intp), minlength=classes[-1] + 1)[classes]
+    is_common = rows >= np.maximum(_NEWCOMER_ROWS, _ENOUGH_SHARE * (len(later) - first))
+    return bool((is_common & (before <= _NEWCOMER_EARLY * rows)).any())
