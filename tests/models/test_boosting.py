@@ -60,6 +60,17 @@ def test_the_targets_units_do_not_matter(offset, unit):
     assert root_mean_squared_error(y, (predicted - offset) / unit) < 0.3 * y.std()
 
 
+@pytest.mark.parametrize(("dtype", "least"), [(np.float64, -320), (np.float32, -44)])
+@pytest.mark.parametrize("time", [None, 0])
+def test_tiny_numbers_such_as_p_values_are_told_apart(dtype, least, time):
+    rng = np.random.default_rng(0)
+    powers, signs = rng.integers(least, 0, 600), rng.integers(-1, 2, 600)
+    X = np.column_stack((np.arange(600), signs * 10.0**powers)).astype(dtype)
+    y = signs * np.where(powers < 0.9 * least, 1.0, 3.0)
+    model = tw.BoostingRegressor(60, max_features=None, time=time, **QUICK).fit(X[:500], y[:500])
+    assert np.quantile(np.abs(model.predict(X[500:]) - y[500:]), 0.95) < 0.1
+
+
 def test_a_gap_that_training_never_showed_is_not_read_as_zero():
     x = np.random.default_rng(0).uniform(0, 10, size=(500, 1))
     model = tw.BoostingRegressor(50, **QUICK).fit(x, np.where(x[:, 0] < 1, 100.0, 0.0))

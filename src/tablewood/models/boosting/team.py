@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tablewood.engine.ensemble import Ensemble
-from tablewood.engine.threads import run_all
+from tablewood.engine.threads import blocks, run_all
 from tablewood.models.boosting.recipe import Recipe
 from tablewood.models.class_loss import class_loss
 from tablewood.models.imported.light_gbm import plain_trees
@@ -20,6 +20,8 @@ from tablewood.table.splits import Split
 _MOST_STRIDE = 10  # rounds between two looks at the held-out rows
 _STRIDE_CELLS = 100_000_000  # fewer rounds on a large table, so that Ctrl-C is seen soon
 _LEAST_GAIN = 1e-4  # of the loss
+_ZERO = 1e-33  # LightGBM reads a number under a hundredth of this as zero,
+_HUGE = 1e299  # and one over ten times this as infinite
 _FIXED = {"verbose": -1, "deterministic": True, "force_col_wise": True, "feature_pre_filter": False}
 
 Check = Split | Rows | None  # a booster leaves out part of the rows, or is judged on later rows, or on none
@@ -41,12 +43,14 @@ class Team:
         # LightGBM holds targets as float32, which would round away the differences between large numbers.
         self._centre = 0.0 if n_classes else float(rows.values.mean())
         self._spread = 1.0 if n_classes else float(rows.values.std()) or 1.0
+        self._units = units = _units(rows.matrix, threads)
         shared = _FIXED | recipe.parameters | {"num_threads": openmp_threads(threads)}
 
         def dataset(rows: Rows, reference: Any = None) -> Any:
             weights = None if rows.weights is None else rows.weights / rows.weights.mean()
             labels = (rows.values - self._centre) / self._spread
-            return lightgbm.Dataset(rows.matrix, labels, reference, weights, params=shared).construct()
+            matrix = rows.matrix if (units == 1).all() else rows.matrix / units
+            return lightgbm.Dataset(matrix, labels, reference, weights, params=shared).construct()
 
         whole, self._boosters = dataset(rows), []
         self._can_split = any(whole.feature_num_bin(feature) for feature in range(self._width))
@@ -89,6 +93,10 @@ class Team:
     def trees(self, rounds: int) -> list[Ensemble]:
         def convert(booster: Any) -> Ensemble:
             trees = plain_trees(booster.model_to_string(rounds), self._width)
+            thresholds = trees.splits["threshold"]
+            is_negative = thresholds < 0  # it must stay so, to keep zero on its side
+            thresholds *= self._units[trees.splits["feature"]]
+            thresholds[is_negative & (thresholds == 0)] = np.nextafter(0, -1)
             return replace(trees, entry_values=trees.entry_values * self._spread + self._centre)
 
         return run_all(convert, self._boosters, self._threads)
@@ -101,6 +109,22 @@ class Team:
         if not self._is_checked:
             return np.nan
         return booster.eval_valid(self._later_classes and partial(_loss_over_time, self._later_classes))[-1][2]
+
+
+def _units(matrix: np.ndarray, threads: int) -> np.ndarray:
+    """For each feature, a power of two in which LightGBM can tell its values apart: 1, but for p-values and such."""
+
+    def has_tiny(rows: slice) -> np.ndarray:
+        sizes = np.abs(matrix[rows])
+        tiny = (sizes < _ZERO) & (sizes > 0)
+        return tiny.any(axis=0) if tiny.any() else np.zeros(matrix.shape[1], bool)
+
+    units, parts = np.ones(matrix.shape[1]), blocks(len(matrix), 2**17 // matrix.shape[1] + 1)
+    for feature in np.flatnonzero(np.any(run_all(has_tiny, parts, threads), axis=0)):
+        sizes = np.abs(matrix[:, feature], dtype=np.float64)
+        sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
+        units[feature] = 2 ** np.floor(np.log2(max(sizes.min() / _ZERO, sizes.max() / _HUGE)))
+    return units
 
 
 def _loss_over_time(later: Rows, chances: np.ndarray, _: Any) -> tuple[str, float, bool]:
