@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.models.extrapolation.proxies import EVERY_ROW, RECENT, directions, recent_alike, with_recent_alike
+from tablewood.models.extrapolation.proxies import EVERY_ROW, RECENT, cut_proxies, directions
 from tablewood.models.extrapolation.trend import STEEPEST_GROWTH, Trend
 from tablewood.models.job import Job, Rows
 from tablewood.models.probe import Probe
@@ -30,14 +30,11 @@ class Outlook(NamedTuple):
     @contextmanager
     def cutting_proxies(self, job: Job) -> Iterator[None]:
         """Changes the job's own matrices, and changes them back."""
-        if not self.alike or job.past is None or job.times is None:
+        if job.past is None or job.times is None:
             yield
             return
         earlier = job.times[job.splits[0].train]
-        with (
-            recent_alike(job.rows.matrix, job.times, self.alike),
-            recent_alike(job.past.train.matrix, earlier, self.alike),
-        ):
+        with _cut(job.rows.matrix, job.times, self.alike), _cut(job.past.train.matrix, earlier, self.alike):
             yield
 
     def without_trend(self, job: Job) -> Job:
@@ -49,8 +46,9 @@ class Outlook(NamedTuple):
         return replace(job, rows=self.trend.taken_from(job.rows, job.times), past=past)
 
     def prepare(self, rows: Rows, times: np.ndarray, trend: Trend | None) -> Rows:
-        rows = rows if trend is None else trend.taken_from(rows, times)
-        return rows._replace(matrix=with_recent_alike(rows.matrix, times, self.alike)) if self.alike else rows
+        """Proxies are cut off in the rows' own matrix."""
+        cut_proxies(rows.matrix, times, self.alike)
+        return rows if trend is None else trend.taken_from(rows, times)
 
 
 def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) -> Outlook:
@@ -66,14 +64,15 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
         for then in _trends(train, earlier, feature, probe):
             if then.is_growth in now and then.slope * now[then.is_growth].slope > 0:
                 rivals += [_carrying(then, now[then.is_growth], share) for share in _SHARES_CARRIED]
-    if has_proxies := with_recent_alike(train.matrix, earlier, EVERY_ROW) is not train.matrix:
-        rivals.append(Outlook())
+    with _cut(train.matrix, earlier, EVERY_ROW) as has_proxies:
+        rivals += [Outlook()] * has_proxies
     if not rivals:
         return Outlook(RECENT)
 
     def losses(outlook: Outlook) -> np.ndarray:
         trend = outlook.past_trend
-        raw = probe.predict(outlook.prepare(train, earlier, trend), valid.matrix)
+        with _cut(train.matrix, earlier, outlook.alike):
+            raw = probe.predict(train if trend is None else trend.taken_from(train, earlier), valid.matrix)
         each = probe.losses(valid, raw if trend is None else trend.put_back(raw, later))[np.argsort(later)]
         return np.array([period.mean() for period in np.array_split(each, min(_PERIODS, len(each)))])
 
@@ -87,6 +86,17 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
         ):
             best, to_beat = rival, own
     return best
+
+
+@contextmanager
+def _cut(matrix: np.ndarray, times: np.ndarray, share: float) -> Iterator[bool]:
+    """Cuts proxies off for a while, and says whether there were any."""
+    originals = cut_proxies(matrix, times, share)
+    try:
+        yield bool(originals)
+    finally:
+        for feature, values in originals.items():
+            matrix[:, feature] = values
 
 
 def _is_material(outlook: Outlook, error: float, rows: Rows) -> bool:

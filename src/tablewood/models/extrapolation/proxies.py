@@ -5,9 +5,6 @@ say. Cutting the features off before the end makes the future like the whole rec
 altogether makes it like any time, which is better where the recent period was only a season.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
 _PAIRS = 4_000
@@ -25,34 +22,19 @@ def directions(matrix: np.ndarray, times: np.ndarray) -> np.ndarray:
     return np.sign(balance) * ((np.abs(balance) > _AGREEMENT * untied) & (untied >= _FEWEST_PAIRS))
 
 
-def with_recent_alike(matrix: np.ndarray, times: np.ndarray, share: float = RECENT) -> np.ndarray:
-    """The matrix to train on. New rows need no such change, since no split lies past the cut."""
-    features = _cut_off(matrix, times, share)
-    result = matrix.copy(order="K") if features else matrix
-    for feature, values in features.items():
-        result[:, feature] = values
-    return result
+def cut_proxies(matrix: np.ndarray, times: np.ndarray, share: float = RECENT) -> dict[int, np.ndarray]:
+    """In place, since a copy of a large matrix would be the peak of a fit's memory. Returns the columns as they were.
 
-
-@contextmanager
-def recent_alike(matrix: np.ndarray, times: np.ndarray, share: float) -> Iterator[None]:
-    """The same for a while and in place, since a copy of a large matrix would be the peak of a fit's memory."""
-    features = _cut_off(matrix, times, share)
-    originals = matrix[:, list(features)]
-    try:
-        for feature, values in features.items():
-            matrix[:, feature] = values
-        yield
-    finally:
-        matrix[:, list(features)] = originals
-
-
-def _cut_off(matrix: np.ndarray, times: np.ndarray, share: float) -> dict[int, np.ndarray]:
-    signs, features = directions(matrix, times), {}
+    New rows need no such change, since no split lies past the cut.
+    """
+    if not share:
+        return {}
+    signs, originals = directions(matrix, times), {}
     for feature in np.flatnonzero(signs).tolist():
         rising = matrix[:, feature] * signs[feature]
         lowest, cut, highest = np.nanquantile(rising, [0, 1 - share, 1], method="lower")
         is_switch = not ((lowest < rising) & (rising < highest)).any()  # it may have been thrown lately, and matter
         if cut < highest and not is_switch and (lowest < cut or share == EVERY_ROW):
-            features[feature] = np.minimum(rising, cut) * signs[feature]
-    return features
+            originals[feature] = matrix[:, feature].copy()
+            matrix[:, feature] = np.minimum(rising, cut) * signs[feature]
+    return originals

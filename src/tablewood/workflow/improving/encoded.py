@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.models.extrapolation.proxies import with_recent_alike
+from tablewood.models.extrapolation.proxies import cut_proxies
 from tablewood.notices import quietly
 from tablewood.table.encoders.derived import formula_columns
 from tablewood.table.schema import learn_schema
@@ -54,7 +54,8 @@ class Encoded:
         with quietly():
             schema, matrix = learn_schema(some, train.values, n_classes=train.n_classes, groups=train.binding_groups)
             if self._later is not None:
-                matrix = np.concatenate([with_recent_alike(matrix, train.times), schema.encode(self._later.table)])  # type: ignore[arg-type]
+                cut_proxies(matrix, train.times)  # type: ignore[arg-type]
+                matrix = np.concatenate([matrix, schema.encode(self._later.table)])
         owners = np.array([feature.column for feature in schema.features], dtype=object)
         for name, key in keys.items():
             self._blocks[key] = np.ascontiguousarray(matrix.T[owners == name])
