@@ -87,6 +87,24 @@ def test_every_member_of_ours_ignores_what_the_blend_ignores(choice):
     assert [member.schema_.columns for member in blend.members_] == [("a",)] * 3
 
 
+@pytest.mark.parametrize("form", ["pandas", "dict", "array", "file"])
+def test_another_librarys_member_never_sees_what_the_blend_ignores(form, tmp_path):
+    X, y = make_friedman1(100, random_state=0)
+    table = pd.DataFrame({"x0": X[:, 3], "x1": y, "x2": X[:, 4]})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    given = {"pandas": table, "dict": table.to_dict("list"), "array": table.to_numpy(), "file": tmp_path / "t.csv"}
+    blend = tw.BlendRegressor([Ridge()], kinds={"x1": "ignore"}).fit(given[form], y)
+    np.testing.assert_allclose(blend.predict(given[form]), Ridge().fit(X[:, 3:5], y).predict(X[:, 3:5]))
+
+
+def test_a_class_without_a_vote_still_has_a_chance_in_the_forests_own_answer():
+    X, y = make_classification(3000, 6, class_sep=3, flip_y=0.04, random_state=0)
+    blend = tw.BlendClassifier([tw.ForestClassifier(20, min_samples_leaf=1)], random_state=0).fit(X[:500], y[:500])
+    own, votes = blend.predict_members(X[500:])["forest"], blend.members_[0].predict_proba(X[500:])
+    np.testing.assert_allclose(own, votes, atol=0.01)
+    assert log_loss(y[500:], own) < 0.5 * log_loss(y[500:], votes)
+
+
 def test_a_member_that_holds_out_its_own_rows_keeps_groups_whole():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(60), 6)

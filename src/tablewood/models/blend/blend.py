@@ -7,13 +7,21 @@ import numpy as np
 
 from tablewood.errors import DivergenceError, TablewoodError
 from tablewood.models.base import Model
-from tablewood.models.blend.members import ask_apart, can_share, choose_members, fit_apart, names_of, read_as
+from tablewood.models.blend.members import (
+    ask_apart,
+    can_share,
+    choose_members,
+    fit_apart,
+    ignored_columns,
+    names_of,
+    read_as,
+)
 from tablewood.models.blend.mixing import Mixer, mix_classes, mix_numbers
 from tablewood.models.extrapolation.outlook import Outlook
 from tablewood.models.extrapolation.trend import Trend
 from tablewood.models.forest import Forest
 from tablewood.models.job import Job, Learned
-from tablewood.models.links import Scale, finish
+from tablewood.models.links import Scale
 from tablewood.models.saving import Stored
 from tablewood.models.settings import is_number, refuse, tree_seeds
 from tablewood.models.validated import Validated
@@ -33,6 +41,7 @@ class Blend(Validated):
     shares_matrix_: tuple[bool, ...]  # for each member: whether it reads this blend's matrix; see members.py
     mixer_: Mixer
     trend_: Trend | None
+    ignored_: tuple[str, ...] = ()  # columns that are kept from another library's members
 
     @property
     def weights_(self) -> np.ndarray:
@@ -54,7 +63,8 @@ class Blend(Validated):
         matrix, results = self._matrix(X), {}
         for index, name in enumerate(names_of(self.members_)):
             raw = self._with_trend(self._member_raw(index, matrix, X), matrix)
-            results[name] = finish(raw, self._member_scales[index]) if hasattr(self, "classes_") else self._finish(raw)
+            is_numbers, scale = self._task == "regression", self._member_scales[index]
+            results[name] = self._finish(raw) if is_numbers else self.mixer_.chances(raw, scale)
         return results
 
     def _check_parameters(self) -> None:
@@ -108,7 +118,7 @@ class Blend(Validated):
         if outlook.past_trend is not None and job.times is not None:
             held_out = outlook.past_trend.put_back(held_out, job.times[job.held])
         attributes = {"members_": members, "shares_matrix_": tuple(sharing), "mixer_": mixer, "trend_": outlook.trend}
-        return Learned(attributes, held_out)
+        return Learned(attributes | {"ignored_": ignored_columns(job)}, held_out)
 
     def _learn_mixer(self, job: Job, members: list[Any], raws: list[np.ndarray], scales: list[Scale]) -> Mixer:
         if self.weights is not None:
@@ -135,7 +145,7 @@ class Blend(Validated):
             raise TablewoodError(f"The member {type(member).__name__} reads the table itself, and not its features.")
         with quietly():  # the blend's own schema has given the notices
             classes, columns = getattr(self, "classes_", None), tuple(getattr(self, "feature_names_in_", ()))
-            return ask_apart(member, X, classes, self._scale, columns)
+            return ask_apart(member, X, classes, self._scale, columns, self.ignored_)
 
     def _raw(self, matrix: np.ndarray, X: Any = None) -> np.ndarray:
         raws = [

@@ -1,7 +1,8 @@
 """A blend's members: choosing them, and fitting one.
 
 Most share the blend's schema and folds, and read its matrix. A member from another library, or one of ours that reads
-its table or its target in its own way, is fitted and asked through its public methods, on the table as it was given.
+its table or its target in its own way, is fitted and asked through its public methods, on the table as it was given,
+less any column that the blend ignores.
 """
 
 import os
@@ -21,8 +22,10 @@ from tablewood.models.job import Job
 from tablewood.models.links import Scale, finish
 from tablewood.models.settings import refuse
 from tablewood.notices import quietly
+from tablewood.table.names import unique_names
 from tablewood.table.preparation import as_preparation
-from tablewood.table.sources import as_frame, has_no_names
+from tablewood.table.sources import as_columns, as_frame, has_no_names
+from tablewood.table.typed import TypedTable
 
 DEFAULT = ("forest", "boosting")
 _HOMES = {"forest": "forests", "boosting": "boosting.estimators", "neural": "neural.estimators"}
@@ -70,9 +73,15 @@ def read_as(blend: Model, member: Any) -> None:
         member.preparation = member.preparation or blend.preparation
 
 
+def ignored_columns(job: Job) -> tuple[str, ...]:
+    if not isinstance(table := job.training.rows, TypedTable):
+        return ()
+    return tuple(name for name in table.source_columns if table.preparation.choice("kinds", name) == "ignore")
+
+
 def fit_apart(member: Any, X: Any, job: Job, scale: Scale, needs_held_out: bool) -> np.ndarray | None:
     """Fit `member` on X. Returns its raw outputs for the held-out rows, from copies that did not learn them."""
-    table, weights, groups = _as_given(member, X), job.training.weights, job.training.groups
+    table, weights, groups = _as_given(member, X, ignored_columns(job)), job.training.weights, job.training.groups
     positions = np.arange(len(job.target.values))[job.training.used]
 
     def fit(model: Any, rows: Any, values: np.ndarray) -> Any:
@@ -91,11 +100,16 @@ def fit_apart(member: Any, X: Any, job: Job, scale: Scale, needs_held_out: bool)
     return np.concatenate(held_out) if held_out else None
 
 
-def ask_apart(member: Any, X: Any, classes: np.ndarray | None, scale: Scale, columns: Sequence[str] = ()) -> np.ndarray:
+def ask_apart(
+    member: Any,
+    X: Any,
+    classes: np.ndarray | None,
+    scale: Scale,
+    columns: Sequence[str] = (),
+    ignored: Sequence[str] = (),
+) -> np.ndarray:
     """Raw outputs: numbers on the blend's `scale`, or probabilities. `columns` are those of the fit, in order."""
-    table = _as_given(member, X)
-    if len(columns) and not isinstance(member, Model) and not has_no_names(table):
-        table = select_columns(table, columns, ())  # some libraries take columns by position
+    table = _as_given(member, X, ignored, columns)
     if not len(table):
         return np.empty((0, 1 if classes is None or len(classes) == 2 else len(classes)))
     answer = np.asarray(_call(member, "predict" if classes is None else "predict_proba", table), float)
@@ -128,11 +142,18 @@ def _member(given: Any, of_classes: bool) -> Any:
     return clone(given)
 
 
-def _as_given(member: Any, X: Any) -> Any:
-    """X in a form whose rows can be picked."""
+def _as_given(member: Any, X: Any, ignored: Sequence[str], columns: Sequence[str] = ()) -> Any:
+    """X in a form whose rows can be picked. Our own members leave out the `ignored` columns themselves."""
     if isinstance(X, (str, os.PathLike)) and not isinstance(member, Model):
-        return read_plainly(X)
-    return X if hasattr(X, "shape") or has_no_names(X) else as_frame(X)
+        X = read_plainly(X)
+    table = X if hasattr(X, "shape") or has_no_names(X) else as_frame(X)
+    if isinstance(member, Model) or not (ignored or len(columns)):
+        return table
+    if has_no_names(table):
+        kept = [at for at, name in enumerate(columns or as_columns(table[:1])) if name not in ignored]
+        return _safe_indexing(np.asarray(table), kept, axis=1) if ignored else table
+    names = columns or unique_names(table.columns)  # some libraries take columns by position
+    return select_columns(table, [name for name in names if name not in ignored], ())
 
 
 def _weight_option(model: Any) -> str:

@@ -11,6 +11,7 @@ from tablewood.models.links import Scale, finish
 from tablewood.table.stored import require
 
 _FLOOR = 0.05  # of a class's share, added to a forest's probability: no vote does not mean no chance
+_OWN_FLOOR = 0.01  # the same where its probabilities are shown alone, and so are not sharpened again
 _PRIOR_ROWS = 100  # the starting weights count as this many rows of numbers,
 _PRIOR_OVER_TIME = 1.0  # and as this many times the rows of a time split, which show only one period
 _PULL, _OFFSET_PULL = 4.0, 100.0  # for classes: 1 / variance of a weight around its start, and of an offset
@@ -44,6 +45,12 @@ class Mixer:
         if self.calibration is not None:
             return _as_outputs(_evidence(raw, scale, np.array(self.calibration.shares)))
         return finish(raw, scale)[:, -raw.shape[1] :] if scale == "log-odds" else raw
+
+    def chances(self, raw: np.ndarray, scale: Scale) -> np.ndarray:
+        """One member's probabilities. Where the blend takes no vote for a small chance, so do these."""
+        if self.calibration is None or scale != "probability":
+            return finish(raw, scale)
+        return (finish(raw, scale) + _OWN_FLOOR * np.array(self.calibration.shares)) / (1 + _OWN_FLOOR)
 
     def from_mean(self, mean: np.ndarray) -> np.ndarray:
         """The blend's raw outputs, from the weighted mean of the terms."""
