@@ -24,6 +24,12 @@ def test_the_suggested_rate_trains_far_better_than_a_much_lower_one():
     plt.close()
 
 
+def test_the_target_may_be_named_as_in_fit():
+    net, table = tw.NeuralRegressor([8], n_jobs=1, random_state=0), {"a": X[:, 2], "y": Y}
+    named, given = tw.find_learning_rate(net, table, "y"), tw.find_learning_rate(net, {"a": X[:, 2]}, Y)
+    np.testing.assert_array_equal(named.losses, given.losses)
+
+
 def test_each_epochs_losses_are_shown_and_the_kept_one_is_near_the_best():
     labels = np.random.default_rng(1).random(300) < 0.5  # nothing to learn, so a long cycle only overfits
     net = tw.NeuralClassifier(epochs=25, n_jobs=1, random_state=0).fit(X[:300], labels)

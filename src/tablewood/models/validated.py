@@ -26,15 +26,17 @@ class Validated(Model):
         Rows with the same value in `groups` are held out together.
         """
         given = self._in_memory(X, y, sample_weight, groups)
-        return self if given is None else self._fit(*given)
+        return self if given is None else self._fit(*given, source=X)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, times: np.ndarray | None = None) -> Self:
-        """`times` stand for the time column, where X does not hold it."""
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, times: np.ndarray | None = None, source: Any = None
+    ) -> Self:
+        """`times` stand for the time column, where X does not hold it. `source` is X before it was typed."""
         name = target_name(y, type(self).__name__)
         self._check_parameters()
         rows, column = self._read_rows(X), None
         if times is None and self.time is not None:
-            rows, times = _read_times(X, rows, column := self._find_time(rows))
+            rows, times = _read_times(X if source is None else source, rows, column := self._find_time(rows))
         target, training = self._choose_training(rows, y, sample_weight, groups, name or "y")
         seed = int(tree_seeds(self.random_state, 1)[0])
         job = make_job(target, training, seed, None if times is None else times[training.used], str(self.time))
@@ -74,8 +76,13 @@ def _read_times(X: Any, rows: np.ndarray | TypedTable, name: Any) -> tuple[np.nd
         return rows, times
     table = rows
     if name not in rows.typed:  # ignored as a predictor, it still orders the rows
+        if name not in (columns := as_columns(X)):
+            raise TablewoodError(
+                f"The time column {name!r} is the target, the weight or the group, or is ignored in a table past the "
+                "memory budget. Let the model read it, or leave time out."
+            )
         order, missing = (rows.preparation.choice(option, name) for option in ("date_order", "missing"))
-        table = type_table({name: as_columns(X)[name]}, Preparation(date_order=order, missing={name: missing or ()}))
+        table = type_table({name: columns[name]}, Preparation(date_order=order, missing={name: missing or ()}))
     if table.typed[name].reading.kind not in ("number", "date"):
         raise TablewoodError(
             f"The time column {name!r} must hold dates or numbers, but holds values such as "

@@ -8,7 +8,7 @@ import numpy as np
 
 from tablewood.errors import TablewoodError
 from tablewood.models.classifier import Classifier
-from tablewood.models.inputs import target_name
+from tablewood.models.inputs import take_columns, target_name
 from tablewood.models.job import Job, Learned, Rows
 from tablewood.models.links import Scale
 from tablewood.models.neural.nets import Nets
@@ -17,7 +17,7 @@ from tablewood.models.regressor import Regressor
 from tablewood.models.saving import Stored
 from tablewood.models.settings import thread_count, tree_seeds
 from tablewood.models.validated import Validated
-from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.stored import require
 
 
@@ -50,8 +50,10 @@ class Neural(Validated):
 
     def _try_rates(self, X: Any, y: Any, sample_weight: Any) -> np.ndarray:
         """Rising learning rates and the loss after each. This estimator stays as it is."""
-        name = target_name(y, type(self).__name__)
         self._check_parameters()
+        preparation = as_preparation(self.preparation, self.kinds, self.date_order)
+        X, y, sample_weight, _ = take_columns(X, preparation, y, sample_weight, None)
+        name = target_name(y, type(self).__name__)
         from tablewood.models.neural.training import try_rates
 
         training = self._choose_training(self._read_rows(X), y, sample_weight, None, name or "y")[1]
