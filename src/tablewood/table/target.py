@@ -11,6 +11,7 @@ from tablewood.notices import notify
 from tablewood.table.cells import Cells
 from tablewood.table.distinct import distinct_objects, distinct_texts
 from tablewood.table.forks import require_polars
+from tablewood.table.frames import from_values, is_arrow_text
 from tablewood.table.inference import decide, survey
 from tablewood.table.limits import MAX_CLASSES
 from tablewood.table.parsing.numbers import numeric_value, spell_among_text
