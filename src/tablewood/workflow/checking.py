@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from tablewood.diagnose.finding import Finding
@@ -10,7 +11,7 @@ from tablewood.diagnose.profile import Profile, profile
 from tablewood.explain.wording import count
 from tablewood.models.settings import thread_count
 from tablewood.table.parts.memory import Memory
-from tablewood.table.parts.opening import open_large
+from tablewood.table.parts.opening import on_a_worker, open_large
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.workflow.framing.dates import find_date
 from tablewood.workflow.framing.duplicates import find_duplicates
@@ -74,10 +75,13 @@ def check(
     random_state: int | None = 0,
 ) -> Check:
     """Look for leaks, duplicates, placeholders, drift, and constant or redundant columns. The options are `fit`'s."""
+    options = {name: value for name, value in locals().items() if name != "table"}
     roles: dict[str, Any] = {"time": time, "group": group, "weight": weight, "ignore": ignore, "keep": keep}
     reading: Any = roles | {"target": target, "kinds": kinds, "date_order": date_order, "preparation": preparation}
     findings: list[Finding] = []
     if (parts := open_large(table, memory, sheet, STUDY_COPIES)) is not None:
+        if parts.is_far:
+            return on_a_worker(partial(check, **options), parts)
         table, rows = typed_sample(
             parts, preparation_for(**reading), target, read_seed(random_state), thread_count(n_jobs)
         )
@@ -86,7 +90,7 @@ def check(
     source = read_source(table, **reading, sheet=sheet)
     problem = None if target is None else frame_problem(source, task, metric, n_jobs, random_state)[0]
     columns, seed = source.predictors if problem is None else problem.table, read_seed(random_state)
-    when = problem.time if problem else time_column(source.typed.column(source.time)) if source.time else None
+    when = problem.time if problem else time_column(source.typed, source.time) if source.time else None
     if when is None and (dated := find_date(columns)) and dated.is_event:
         when = dated.column
     if problem is None:
