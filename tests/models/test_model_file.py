@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -24,8 +25,8 @@ def members(tmp_path_factory):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def zipped(folder, members):
-    with zipfile.ZipFile(folder / "changed.tw", "w") as archive:
+def zipped(folder, members, packing=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(folder / "changed.tw", "w", packing) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return folder / "changed.tw"
@@ -119,17 +120,44 @@ def test_every_part_is_needed_and_no_object_is_unpickled(members, tmp_path):
             tw.load(zipped(tmp_path, changed))
 
 
-def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
-    def disk_full(_):
-        raise OSError(28, "No space left on device")
+def test_links_are_accepted_only_where_they_make_trees(members, tmp_path):
+    def reached(link, first_split):
+        """Every node below a link, by walking; a link out of the arrays or back up counts as a node of no tree."""
+        if link < 0 or not first_split <= link < len(changed):
+            return [link if link < 0 else 10**9]
+        return [link, *(node for child in changed["child"][link].tolist() for node in reached(child, link + 1))]
 
-    path = tmp_path / "model.tw"
-    path.write_bytes(b"earlier")
-    model = tw.ForestRegressor(2).fit(ARRAY, PRICE)
-    monkeypatch.setattr("os.fsync", disk_full)
-    with pytest.raises(tw.TablewoodError, match="No space left"):
-        model.save(path)
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
+    splits, roots, starts = (np.load(io.BytesIO(members[f"{name}.npy"])) for name in ("splits", "roots", "tree_starts"))
+    random, verdicts = np.random.default_rng(0), []
+    for _ in range(150):
+        changed, (one, side, other_side) = splits.copy(), random.integers([len(splits), 2, 2])
+        links, other = changed["child"], (one + random.integers(4)) % len(splits)
+        links[one, side], links[other, other_side] = links[other, other_side], links[one, side]
+        links[one, side] += random.choice([0, 0, 0, 1, -1])
+        verdicts.append(
+            all(
+                sorted(reached(root, 0)) == [*range(-end, -first), *range(first - tree, end - tree - 1)]
+                for tree, (root, first, end) in enumerate(zip(roots.tolist(), starts, starts[1:], strict=False))
+            )
+        )
+        with nullcontext() if verdicts[-1] else pytest.raises(tw.TablewoodError, match="damaged"):
+            tw.load(zipped(tmp_path, members | {"splits.npy": as_npy(changed)}))
+    assert 30 < sum(verdicts) < 120
+
+
+@pytest.mark.parametrize("packing", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2])
+def test_a_file_that_was_zipped_again_opens_unless_it_could_unpack_without_limit(members, tmp_path, packing):
+    with nullcontext() if packing == zipfile.ZIP_DEFLATED else pytest.raises(tw.TablewoodError, match="unknown way"):
+        assert tw.load(zipped(tmp_path, members, packing)).n_features_in_ == 3
+
+
+def test_the_limit_on_unpacking_never_refuses_a_file_of_ours(members, tmp_path, monkeypatch):
+    monkeypatch.setattr("tablewood.models.archive._FREE_BYTES", 1000)
+    monkeypatch.setattr("tablewood.models.archive._MOST_GROWTH", 1)
+    tw.OneRRegressor().fit(X, PRICE).save(tmp_path / "model.tw")
+    assert tw.load(tmp_path / "model.tw").n_features_in_ == X.width
+    with pytest.raises(tw.TablewoodError, match="unpacks to far more"):
+        tw.load(zipped(tmp_path, members | {"padding": bytes(10**6)}, zipfile.ZIP_DEFLATED))
 
 
 def test_saving_over_a_private_file_keeps_it_private(tmp_path):

@@ -3,8 +3,10 @@
 import dataclasses
 import math
 from functools import cache
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+_SCALARS = frozenset({NoneType, str, bool, int, float})
 
 
 def to_json(value: Any) -> Any:
@@ -13,7 +15,7 @@ def to_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, (tuple, list)):
-        return [to_json(item) for item in value]
+        return list(value if _SCALARS.issuperset(map(type, value)) else map(to_json, value))
     return {field.name: to_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
 
 
@@ -31,6 +33,8 @@ def from_json(form: Any, value: Any) -> Any:
             return value
         return _first_that_fits(inner, value)
     if origin is tuple and isinstance(value, (list, tuple)):
+        if inner[-1] is ... and _are_as_declared(inner[0], value):
+            return tuple(value)
         forms = inner[:1] * len(value) if inner[-1] is ... else inner
         return tuple(from_json(*pair) for pair in zip(forms, value, strict=True))
     if origin is dict and isinstance(value, dict):
@@ -49,6 +53,14 @@ def require(holds: object, problem: str) -> None:
     """State an invariant of a stored object."""
     if not holds:
         raise ValueError(problem)
+
+
+def _are_as_declared(form: Any, values: Any) -> bool:
+    """A shortcut for a vocabulary of many levels: scalars that `from_json` would return as they are."""
+    found = set(map(type, values))
+    if not found <= _SCALARS.intersection(get_args(form) if get_origin(form) in (Union, UnionType) else [form]):
+        return False
+    return float not in found or (found <= {float, NoneType} and math.isfinite(sum(filter(None, values))))
 
 
 def _first_that_fits(forms: tuple[Any, ...], value: Any) -> Any:
