@@ -24,6 +24,8 @@ from tablewood.table.schema import Schema
 from tablewood.table.sources import has_no_names
 from tablewood.table.stored import require
 
+_ROUGH_DRAWS, _FEWEST_ROUGH = 1_000_000, 16  # trees: their errors are a few percent above the whole forest's
+
 
 class Forest(Voters):
     """Subclasses list the parameters, and say how targets go into the trees and come out of them."""
@@ -109,13 +111,14 @@ class Forest(Voters):
         threads = thread_count(self.n_jobs)
         groups = job.training.groups if job.past is None else None  # later rows need no bags to be held out
 
-        def grow(rows: Rows) -> tuple[Ensemble, Bagging, np.ndarray]:
+        def grow(rows: Rows, most: int | None = None) -> tuple[Ensemble, Bagging, np.ndarray]:
             trees, draws, rules = settle(self._settings(), len(rows.matrix), rows.matrix.shape[1], job.n_classes)
             plan, seeds = bagging(len(rows.values), draws, rows.weights, groups), tree_seeds(self.random_state, trees)
-            return grow_forest(rows.matrix, rows.values, rules, plan, seeds, threads), plan, seeds
+            return grow_forest(rows.matrix, rows.values, rules, plan, seeds[:most], threads), plan, seeds
 
         if job.past is not None:
-            held_out = mean_of_leaves(grow(job.past.train)[0], job.past.valid.matrix, threads)
+            most = max(_ROUGH_DRAWS // len(job.rows.values), _FEWEST_ROUGH) if job.is_rough else None
+            held_out = mean_of_leaves(grow(job.past.train, most)[0], job.past.valid.matrix, threads)
         ensemble, plan, seeds = grow(job.rows)
         if job.past is None:
             flags = np.unpackbits(out_of_bag(plan, seeds, threads), axis=1, bitorder="little")[:, job.held]

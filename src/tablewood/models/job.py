@@ -43,6 +43,7 @@ class Job:
     times: np.ndarray | None = None  # of `rows`, where the one split follows time
     # That split, with a schema of its own: the means of text levels must not come from later rows.
     past: Fold | None = None
+    is_rough: bool = False  # held-out outputs only size the intervals, so a smaller model may give them
 
     @property
     def n_classes(self) -> int:

@@ -1,6 +1,7 @@
 """Fitting a blend and asking it, for numbers and for classes alike."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,7 @@ class Blend(Validated):
         if not all(can_share(member, self) for member in given) and _turns_negative(job, steady):
             # A member that is fitted apart may take logarithms, and so refuse that target.
             outlook, steady = Outlook(outlook.alike), job
+        steady = replace(steady, is_rough=len(given) == 1 and not job.n_classes)
         scale: Scale = "log1p" if getattr(self, "log_target", False) else "target"
         members: list[Any] = []
         sharing, raws = [], []

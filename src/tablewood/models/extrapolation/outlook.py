@@ -51,7 +51,7 @@ class Outlook(NamedTuple):
         return rows if trend is None else trend.taken_from(rows, times)
 
 
-def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) -> Outlook:
+def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int, trend_only: bool = False) -> Outlook:
     """A trend is tried only for numbers, and only along a `column` that the model reads."""
     if job.past is None or job.times is None:
         return Outlook()
@@ -59,11 +59,13 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int) 
     (train, earlier), (valid, later) = _sample(job.past.train, earlier), _sample(job.past.valid, later)
     probe, feature = Probe(job.n_classes, seed, threads), None if job.n_classes else _time_feature(job, column)
     rivals = []
-    if feature is not None:
+    if feature is not None and (before := _trends(train, earlier, feature, probe)):
         now = {trend.is_growth: trend for trend in _trends(*_sample(job.rows, job.times), feature, probe)}
-        for then in _trends(train, earlier, feature, probe):
+        for then in before:
             if then.is_growth in now and then.slope * now[then.is_growth].slope > 0:
                 rivals += [_carrying(then, now[then.is_growth], share) for share in _SHARES_CARRIED]
+    if trend_only and not rivals:
+        return Outlook()
     with _cut(train.matrix, earlier, EVERY_ROW) as has_proxies:
         rivals += [Outlook()] * has_proxies
     if not rivals:
@@ -158,7 +160,10 @@ def _trends(rows: Rows, times: np.ndarray, feature: int, probe: Probe) -> list[T
             rest = trend.taken_from(others, times)
             expected, weights = probe.expected(rest), 1.0 if rest.weights is None else rest.weights
             lever = when * expected if is_growth else when
-            step = (weights * lever * (rest.values - expected)).sum() / max((weights * lever**2).sum(), 1e-300)
+            pulls = weights * lever * (rest.values - expected)
+            if not trend.slope and abs(pulls.sum()) < _STANDARD_ERRORS * np.sqrt((pulls**2).sum()):
+                return None  # chance explains it, even if each row errs alone
+            step = pulls.sum() / max((weights * lever**2).sum(), 1e-300)
             rise = trend.slope * trend.span + float(step)
             if not abs(rise) < (STEEPEST_GROWTH if is_growth else np.inf):
                 return None
