@@ -1,4 +1,4 @@
-"""Runs a target under libFuzzer. Unlike libFuzzer alone, it goes on after a failure, and keeps one input of each kind."""
+"""Runs a target under libFuzzer. It goes on after a failure, and keeps one input of each kind."""
 
 import os
 import re

@@ -50,7 +50,8 @@ def places(value: Any) -> Iterator[tuple[Any, Any]]:
 
 def change_document(document: dict[str, Any], source: Source) -> None:
     everywhere = list(places(document))
-    parent, key = source.PickValueInList(everywhere)
+    key = source.PickValueInList(list(dict.fromkeys(at for _, at in everywhere)))  # so that rare keys get their turn
+    parent = source.PickValueInList([one for one, at in everywhere if at == key])
     value, way = parent[key], source.ConsumeIntInRange(0, 7)
     if way == 0:
         del parent[key]
@@ -88,7 +89,9 @@ def damaged(path: Path, source: Source) -> bytes:
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     document, arrays = json.loads(members.pop("model.json")), list(members)
-    ways = [source.ConsumeIntInRange(0, 15) for _ in range(source.PickValueInList([1, 1, 1, 2, 2, 4]))]
+    if source.ConsumeIntInRange(0, 7) == 7:  # a model of an array
+        document["schema"] = None
+    ways = [source.ConsumeIntInRange(0, 15) for _ in range(source.PickValueInList([1, 1, 1, 1, 1, 2, 2, 4]))]
     for way in ways:
         if way < 8:
             change_document(document, source)
@@ -109,47 +112,52 @@ def damaged(path: Path, source: Source) -> bytes:
     return change_bytes(buffer.getvalue(), source) if 15 in ways else buffer.getvalue()
 
 
-def predict(model: Any) -> None:
-    values = getattr(model, "predict_proba", model.predict)(ROWS)
-    assert len(values) == len(ROWS)
-    assert not np.isnan(values).any()
-
-
-def save_again(model: Any) -> None:
+def save_again(model: Any, *_: Any) -> None:
     model.save(FILE)
     load(FILE)
 
 
-def targets(model: Any) -> np.ndarray:
-    return np.resize(getattr(model, "classes_", np.arange(1.0, 30.0)), len(ROWS))
+def depend(model: Any, X: Any, _: Any) -> Any:
+    return [tw.dependence(model, X, name, points=3) for name in (("sale_date", "state") if X is ROWS else ("x0",))]
 
 
 QUESTIONS = [
-    lambda model: (repr(model), model.predict(ROWS.row(0, named=True)), getattr(model, "feature_importances_", None)),
-    lambda model: (hasattr(model, "predict_interval") and model.predict_interval(ROWS), repr(model.out_of_range(ROWS))),
-    lambda model: repr(tw.contributions(model, ROWS.head(2), "path")),
-    lambda model: repr(tw.contributions(model, ROWS.head(2))),
-    lambda model: repr(tw.importance(model, ROWS, targets(model), repeats=1)),
-    lambda model: [repr(tw.dependence(model, ROWS, column, points=3)) for column in ("sale_date", "state")],
-    lambda model: repr(tw.evaluate(model, ROWS, targets(model))),
-    lambda model: (repr(tw.rules(model)), repr(tw.confidence(model, ROWS))),
+    lambda model, X, y: (model, model.predict(X[:1]), getattr(model, "feature_importances_", None)),
+    lambda model, X, y: (hasattr(model, "predict_interval") and model.predict_interval(X), model.out_of_range(X)),
+    lambda model, X, y: tw.contributions(model, X[:2], "path"),
+    lambda model, X, y: tw.contributions(model, X[:2]),
+    lambda model, X, y: tw.importance(model, X, y, repeats=1),
+    lambda model, X, y: tw.evaluate(model, X, y),
+    lambda model, X, y: tw.rules(model, tree=0),
+    lambda model, X, y: tw.confidence(model, X),
+    depend,
     save_again,
 ]
 
 
+def ask(model: Any, questions: list[Any]) -> None:
+    X = ROWS if model.schema_ else np.resize([0.0, 3, np.nan, 2010, -1e9], (len(ROWS), min(model.n_features_in_, 999)))
+    y = np.resize(getattr(model, "classes_", np.arange(1.0, 30.0)), len(ROWS))
+    with suppress(tw.TablewoodError):
+        values = getattr(model, "predict_proba", model.predict)(X)
+        assert len(values) == len(X)
+        assert not np.isnan(values).any()
+    for question in questions:
+        with suppress(tw.TablewoodError):
+            repr(question(model, X, y))
+
+
 def check(data: bytes) -> None:
     source = Source(data)
-    path, question = source.PickValueInList(MODELS), source.PickValueInList(QUESTIONS)
-    with np.errstate(all="ignore"):
-        FILE.write_bytes(damaged(path, source))
+    path, questions = source.PickValueInList(MODELS), [source.PickValueInList(QUESTIONS) for _ in range(3)]
+    FILE.write_bytes(damaged(path, source))
     try:
         model = load(FILE)
     except tw.TablewoodError as refusal:
-        assert not isinstance(refusal.__cause__, MemoryError)  # noqa: PT017
+        if isinstance(refusal.__cause__, MemoryError):
+            raise
         return
-    with suppress(tw.TablewoodError):
-        predict(model)
-        question(model)
+    ask(model, questions)
 
 
 if __name__ == "__main__":
@@ -157,7 +165,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         FILE = Path(folder, "model.tw")
         for name in ("blend_with_trend", "forest_classifier"):  # imports and kernels, before the clock starts
-            for question in QUESTIONS:
-                with suppress(tw.TablewoodError):
-                    question(load(MODELS[-1].with_name(f"{name}.tw")))
+            ask(load(MODELS[-1].with_name(f"{name}.tw")), QUESTIONS)
         fuzz(check)

@@ -33,6 +33,7 @@ DAYS += ["%m-%d-%Y", "%d.%m.%Y", "%d/%m/%Y", "%Y年%m月%d日"]
 CLOCKS = {"": {"hour": 0, "minute": 0, "second": 0, "microsecond": 0}, "T%H:%M:%S.%f": {}}
 CLOCKS |= {form: {"microsecond": 0} for form in (" %H:%M:%S", ", %I:%M:%S %p")}
 CLOCKS |= {form: {"second": 0, "microsecond": 0} for form in (" %H:%M", " at %I:%M%p")}
+_BEYOND = re.compile(r"_|e[-+]?\d{4}|.{80}", re.IGNORECASE)  # Python reads these; in a table they are codes
 ZONES = {"EST": -5 * 3600, "CEST": 2 * 3600}
 
 
@@ -43,7 +44,7 @@ def microseconds(moment: datetime) -> int:
 def any_number(text: str) -> None:
     point, comma = parse_number(text)
     with suppress(ValueError):
-        if text.isascii() and "_" not in text and len(text) < 80 and not math.isnan(expected := float(text)):
+        if text.isascii() and not _BEYOND.search(text) and not math.isnan(expected := float(text)):
             assert point is not None, text
             assert float(point) == expected, text
     plain = fold(text)
@@ -52,34 +53,41 @@ def any_number(text: str) -> None:
         if value is not None and re.search("[0-9]", plain) and not re.search(r":|day|[0-9.]e[-+]?[0-9]", plain):
             assert sum(plain.count(sign) for sign in "-+") <= 1, text
             assert float(abs(value)) == float(Decimal(re.sub(f"[^0-9{mark}]", "", plain).replace(",", "."))), text
-            assert (value < 0) == (value != 0 and ("-" in plain or "(" in plain)), text
+            assert (value < 0) == (value != 0 and ("-" in re.sub(r"\.-$", "", plain) or "(" in plain)), text
             assert not re.search("[\u00b2\u00bd]", text), text
-    if point is not None and re.fullmatch(r"\d+:\d\d ?[ap]m", plain, re.ASCII):
-        clock = datetime.strptime(re.sub("^0+:", "12:", plain.replace(" ", "").lstrip("0").rjust(6, "0")), "%I:%M%p")
-        assert point == clock.hour * 3600 + clock.minute * 60, text
+    if point is not None and re.search("[ap].?m", plain) and "day" not in plain:
+        assert point // 3600 == dateutil.parse(re.sub(r"^0+(?=\d\d:)|(?<=[ap])\.", "", _as_dateutil(plain))).hour, text
+
+
+def _as_dateutil(text: str) -> str:
+    """It takes no other digits than these, and not the 13:00 pm that people write."""
+    text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+    return re.sub(r"((?:1[3-9]|2[0-3]):[:.,\d]+) ?p\.?m\.?", r"\1", text)
 
 
 def any_date(text: str) -> None:
     for moment, day_first in zip(parse_date(text), (False, True), strict=True):
         if moment is None:
             continue
-        year, plain = to_datetime(moment).year, fold(text).upper()
+        year, plain = to_datetime(moment).year, _as_dateutil(fold(text)).upper()
         # dateutil reads GMT+1 as POSIX does, and has its own rules for short years, 24:00 and year-first dates.
-        if not plain.isascii() or str(year) not in plain or re.search(r"(UTC|GMT|Z) ?[-+]|Q|24:00|^\d{8}", plain):
+        if not plain.isascii() or str(year) not in plain or re.search(r"(UTC|GMT|Z) ?[-+]|Q|24:|^\d{8}", plain):
             continue
         if re.match(r"\d{4}", plain) and day_first:
             continue
-        with suppress(ValueError, OverflowError):
-            theirs = dateutil.parse(plain, datetime(2000, 1, 1), dayfirst=day_first, tzinfos=ZONES)
+        try:
+            theirs = dateutil.parse(plain, default=datetime(2000, 1, 1), dayfirst=day_first, tzinfos=ZONES)
             assert moment == microseconds(theirs) or theirs.year < 1000 or year < 1000, (text, theirs)
+        except ValueError as error:
+            if re.search("hour|offset", str(error)):  # it knows fewer spellings, but these values cannot be
+                raise
 
 
 def the_shortcut(text: str, first: str) -> None:
     found = cast_plain({"x": pl.Series([first] * 30 + [text])}).get("x")
     if found is not None and not math.isnan(value := found.numbers[-1]):
         expected = (parse_date if found.moments else parse_number)(text)[0]
-        assert expected is not None or len(text) > 80, text
-        assert len(text) > 80 or float(expected) == value, text
+        assert _BEYOND.search(text) or (expected is not None and float(expected) == value), text
 
 
 def written_number(source: Source) -> None:
@@ -114,7 +122,8 @@ def check(data: bytes) -> None:
     if way == 3:
         text = source.ConsumeUnicodeNoSurrogates(100)
     else:
-        text = "".join(PIECES[byte % len(PIECES)] for byte in source.ConsumeBytes(40))
+        text = source.PickValueInList(["", "", "", "2024-02-29 ", "3/4/2021 1", "2020-01-01T10:30", "1 Jan "])
+        text += "".join(PIECES[byte % len(PIECES)] for byte in source.ConsumeBytes(source.ConsumeIntInRange(1, 16)))
     natural_order(level_key(text) or "")
     any_number(text)
     any_date(text)

@@ -1,4 +1,4 @@
-"""Writes the folder of a new format of the model file, for test_saved_formats.py. Run it once, when the format rises."""
+"""Writes the folder of a new format of the model file, for test_saved_formats.py. Run it once per format."""
 
 import json
 import warnings

@@ -45,6 +45,8 @@ def test_money_is_read_in_both_conventions(cents):
         ("$-5", -5),
         ("(12.5)", -12.5),
         ("12-", -12),
+        ("CHF 1'200.-", 1200),
+        ("13:30 pm", 48600),
         ("\u221212", -12),
         ("\uff11\uff12", 12),
         ("12.5 %", 12.5),
@@ -70,6 +72,23 @@ def test_dressed_numbers(text, value):
 @pytest.mark.parametrize("text", ["", "-", "1_000", "0x10", "1,2,3", "1.2.3", "12 34", "(5", "about 5", "5-6", "1e"])
 def test_words_are_not_numbers(text):
     assert parse_number(text) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "text", ["--5", "+-5", "-5-", "-$-5", "10\u00b3", "2\u2074", "10\u2082", "13:00 am", "99:00 pm"]
+)
+def test_two_signs_a_raised_digit_or_an_impossible_hour_make_no_number(text):
+    assert parse_number(text) == (None, None)
+
+
+@pytest.mark.parametrize("clock", ["13:00 am", "24:00 pm", "09:00-17:00", "10:00+99", "10:00 EST+01:00"])
+def test_an_impossible_hour_or_zone_makes_no_date(clock):
+    assert parse_date(f"2020-01-01 {clock}") == (None, None)
+
+
+@pytest.mark.parametrize("zone", ["EST", "EST-0500", "GMT-5", "-05:00"])
+def test_a_zone_counts_once(zone):
+    assert parse_date(f"2020-01-01 10:00 {zone}") == parse_date("2020-01-01 15:00")
 
 
 @seeded

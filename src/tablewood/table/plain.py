@@ -17,7 +17,8 @@ from tablewood.table.threads import each
 _SAMPLE, _SPARSE_SAMPLE = 30, 1_000  # rows that choose the path; the values do not depend on it
 _PLAIN = re.compile(r" *-?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)? *", re.IGNORECASE)
 _ISO = re.compile(
-    r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?(Z|[-+][01][0-9]:[0-5][0-9]|)"
+    r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?"
+    r"(Z|[-+](?:0[0-9]|1[0-5]):[0-5][0-9]|)"
 )
 _CERTAIN_POINT = re.compile(r"^[-+]?([0-9]+\.([0-9]{0,2}|[0-9]{4,})|(0|[0-9]{4,})?\.[0-9]+)$")  # not 1.234, or 1234
 

@@ -55,9 +55,9 @@ def parse_date(text: str) -> tuple[int | None, int | None]:
     if (colon := text.find(":")) < 0:
         return _parse_day(text)
     time = _TIME.search(text, max(colon - 7, 0))
-    if time is None or int(time[1]) > 24:
+    if time is None or (clock := _clock(time)) is None:
         return None, None
-    clock, (first, second) = _clock(time), _parse_day(text[: time.start()] + text[time.end() :])
+    first, second = _parse_day(text[: time.start()] + text[time.end() :])
     return None if first is None else first + clock, None if second is None else second + clock
 
 
@@ -80,13 +80,18 @@ def to_datetime(moment: float) -> datetime:
     return EPOCH + min(max(timedelta(microseconds=moment), datetime.min - EPOCH), datetime.max - EPOCH)
 
 
-def _clock(time: re.Match[str]) -> int:
+def hour_of_day(hour: int, half: str) -> int | None:
+    """`half` is "a" or "p". People do write 13:00 pm, but 13:00 am is no time."""
+    return hour % 12 + 12 * (half == "p") if hour <= (23 if half == "p" else 12) else None
+
+
+def _clock(time: re.Match[str]) -> int | None:
     hour, minute, second, fraction, half, zone, sign, zone_hours, zone_minutes = time.groups("")
-    hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
-    minutes = (hours - _ZONES.get(zone, 0)) * 60 + int(minute)
-    if sign:
-        minutes -= int(sign + "1") * (int(zone_hours) * 60 + int(zone_minutes or 0))
-    return (minutes * 60 + int(second or 0)) * 1_000_000 + int(fraction[:6].ljust(6, "0"))
+    hours, named = hour_of_day(int(hour), half) if half else int(hour), _ZONES.get(zone, 0) * 60
+    offset = int(sign + "1") * (int(zone_hours) * 60 + int(zone_minutes or 0)) if sign else named
+    if hours is None or hours > 24 or abs(offset) >= 16 * 60 or named not in (0, offset):  # 09:00-17:00 has no zone
+        return None
+    return ((hours * 60 + int(minute) - offset) * 60 + int(second or 0)) * 1_000_000 + int(fraction[:6].ljust(6, "0"))
 
 
 def _midnight(year: str, month: str, day: str) -> int | None:

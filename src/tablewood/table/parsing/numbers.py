@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tablewood.table.parsing.dates import hour_of_day
 from tablewood.table.parsing.words import fold, spell
 
 Number = int | float
@@ -13,9 +14,9 @@ EXACT = 2**53  # float64 holds every integer below this
 
 _CURRENCY = r"(?:us\$|r\$|[$€£¥₹₩₽₺₪฿]|usd|eur|gbp|chf)"
 _DRESSED = re.compile(
-    rf"(?P<open>\()? ?(?P<sign>[-+])? ?{_CURRENCY}? ?(?P<inner_sign>-)?"
+    rf"(?P<open>\()? ?(?P<sign>[-+])? ?{_CURRENCY}? ?(?(sign)|(?P<inner_sign>-)?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>e[-+]?[0-9]{1,3})?"
-    rf" ?(?:%|{_CURRENCY})?(?P<end_sign>-)? ?(?(open)\))"
+    rf" ?(?:%|{_CURRENCY})?(?(sign)|(?(inner_sign)|(?P<end_sign>-)?)) ?(?(open)\))"
 )
 _DIGITS = {
     # Groups of two are the Indian spelling, 12,34,567.
@@ -30,6 +31,7 @@ _CLOCK = re.compile(
     r"(?:(-?\d{1,6}) days?(?:,? \+?|$))?"
     r"(?:(-)?(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?)?"
 )
+_RAISED = re.compile("[\u00b2\u00b3\u00b9\u2070-\u2089]")  # folding would make 103 of ten cubed
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)")
 
 
@@ -44,8 +46,7 @@ def parse_number(text: str) -> tuple[Number | None, Number | None]:
         decimal = float(f"{bare[1]}.{bare[3]}")
         grouped = int(bare[1] + bare[3]) if len(bare[3]) == 3 and _FIRST_GROUP.fullmatch(bare[1]) else None
         return (decimal, grouped) if bare[2] == "." else (grouped, decimal)
-    text = fold(text)
-    if len(text) > 80:
+    if _RAISED.search(text) or len(text := fold(text)) > 80:
         return None, None
     if dressed := _DRESSED.fullmatch(text):
         return _value(dressed, "."), _value(dressed, ",")
@@ -62,13 +63,15 @@ def _value(dressed: re.Match[str], decimal: str) -> Number | None:
         return None
     bare = dressed["digits"].translate(_BARE[decimal]) + (dressed["exponent"] or "")
     value = int(bare) if len(bare) < 30 and bare.isdigit() else float(bare)
-    negative = dressed["open"] or dressed["sign"] == "-" or dressed["inner_sign"] or dressed["end_sign"]
+    ends_in_minus = dressed["end_sign"] and not dressed.string.endswith(".-")  # the Swiss 12.- is a round price
+    negative = dressed["open"] or dressed["sign"] == "-" or dressed["inner_sign"] or ends_in_minus
     return -value if negative else value
 
 
-def _seconds(clock: re.Match[str]) -> float:
+def _seconds(clock: re.Match[str]) -> float | None:
     days, minus, hour, minute, second, half = clock.groups("0")
-    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "p")
+    if (hours := int(hour) if half == "0" else hour_of_day(int(hour), half)) is None:
+        return None
     seconds = (hours * 60 + int(minute)) * 60 + float(second)
     return int(days) * 86_400 + (-seconds if minus == "-" else seconds)
 
