@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import replace
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from math import comb
 
 import numpy as np
@@ -176,21 +176,46 @@ def test_sampled_values_are_near_the_exact_ones(name):
     np.testing.assert_allclose(among_others.values[:1], why.values, atol=1e-5)
 
 
+def expected_outputs(trees, matrix, known):
+    """For each row of `known`, the trees' mean where the other features follow the training rows."""
+
+    def below(node):
+        if node < 0:
+            return trees.leaf_weights[~node], trees.values_of(np.array([~node]))
+        threshold, children, feature, _ = trees.splits[node].item()
+        (left_weight, left), (right_weight, right) = map(below, children)
+        weight = left_weight + right_weight
+        share = np.where(known[:, feature, None, None], matrix[:, [feature]] <= threshold, left_weight / weight)
+        return weight, share * left + (1 - share) * right
+
+    return sum(below(root)[1] for root in trees.roots) / trees.n_trees
+
+
 @pytest.mark.parametrize("name", ["blend two", "blend three", "mean two", "mean three", "growth"])
 def test_rescaled_values_are_near_the_shapley_values_of_the_blend(name):
-    model, rows = fitted(name), X[:20]
-    crossed = rows.with_row_index().join(TRAIN[:150], how="cross", suffix=" unknown").sort("index")
+    model, rows, teams = fitted(name), X[:20], list(product([False, True], repeat=5))
+    known = np.array(teams)[:, [X.columns.index(one.column) for one in model.schema_.features]]
+    raws = [expected_outputs(member.ensemble_, model._matrix(rows), known) for member in model.members_]
 
-    def worth(known):
-        asked = crossed.select(
-            pl.col(one + " unknown" * (not is_known)).alias(one) for one, is_known in zip(X.columns, known, strict=True)
-        )
-        return model._matrix_and_raw(asked)[1].reshape(20, 150, -1).mean(axis=1)
+    def worth(team):
+        mixed = model.mixer_.mix([raw[teams.index(tuple(team))] for raw in raws], model._member_scales)
+        years = np.where(team[2], rows["year"].to_numpy(), 2005)
+        return model.trend_.put_back(mixed, years) if name == "growth" else mixed
 
     exact = exact_shapley(worth, 5).swapaxes(0, 1)
     ours = np.atleast_3d(tw.contributions(model, rows).values)[..., -exact.shape[2] :]
-    assert np.corrcoef(ours.ravel(), exact.ravel())[0, 1] > 0.9
-    assert 0.8 < ours.std() / exact.std() < 1.25
+    assert np.linalg.norm(ours - exact) < (0.02 if name == "growth" else 0.15) * np.linalg.norm(exact)
+    assert np.mean(np.abs(ours).argmax(axis=1) == np.abs(exact).argmax(axis=1)) >= 0.9
+
+
+def test_a_logged_sum_below_zero_is_shown_as_the_zero_that_is_predicted():
+    counts = np.where(TRAIN["a"] * TRAIN["b"] > 0.5, 50, 0)
+    model = tw.BoostingRegressor(30, learning_rate=0.5, log_target=True, random_state=0).fit(TRAIN, counts)
+    why = tw.contributions(model, X)
+    lowest = why.row(int(why.values.sum(axis=1).argmin()))
+    assert lowest.baseline + lowest.values.sum() < 0 == lowest.prediction[0]
+    assert "prediction 0.000." in str(lowest)
+    assert lowest.plot(Figure().subplots()).get_title("left") == "Why the model gives 0.000"
 
 
 @pytest.mark.parametrize("name", ["with net", "with linear"])

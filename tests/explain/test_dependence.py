@@ -127,6 +127,18 @@ def test_the_planted_interaction_is_found_among_all_the_columns():
     assert set(found.pairs[found.share.argmax()]) == set(truths.INTERACTION)
 
 
+def test_interactions_of_a_long_table_are_those_of_a_declared_sample():
+    rows = np.random.default_rng(0).normal(size=(30_000, 3))
+    model = tw.ForestRegressor(5, random_state=0).fit(rows[:2000], rows[:2000, 0] * rows[:2000, 1] + rows[:2000, 2])
+    usual, whole = tw.interactions(model, rows), tw.interactions(model, rows, sample=len(rows))
+    assert "a sample of 10,000 of the 30,000 rows" in str(usual)
+    assert (whole.rows, usual.pairs[0], usual.strength[0]) == (
+        30_000,
+        whole.pairs[0],
+        pytest.approx(whole.strength[0], 0.05),
+    )
+
+
 def test_interactions_measure_only_what_a_sum_cannot_explain():
     class Formula:
         def predict(self, rows):
@@ -171,7 +183,7 @@ def test_many_rows_keep_a_sample_of_lines_and_the_exact_average(forest, sales, m
     whole = tw.dependence(forest, rows, "hours")
     monkeypatch.setattr(asking, "MOST_LINE_CELLS", 5000)
     found = tw.dependence(forest, rows, "hours")
-    np.testing.assert_array_equal(found.average, whole.average)
+    np.testing.assert_allclose(found.average, whole.average, rtol=1e-12)
     np.testing.assert_array_equal(found.lines, whole.lines[found.line_rows])
     assert "Lines are kept for a sample of 100" in str(found)
 

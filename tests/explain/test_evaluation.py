@@ -33,6 +33,19 @@ def test_labels_may_be_values_a_name_or_the_models_own_column(table):
     assert tw.evaluate(model, rows).baseline == pytest.approx(rows["amount"].std(ddof=0))
 
 
+@pytest.mark.parametrize("rate", [0.03, 0.4])
+def test_the_interval_of_auc_is_delongs_for_rare_and_common_classes_with_ties(rate):
+    random = np.random.default_rng(0)
+    y = random.random(1000) < rate
+    X = (y + random.normal(size=1000)).round(1)[:, None]
+    result = tw.evaluate(LogisticRegression().fit(X, y), X, y, metric="auc")
+    wins = (np.sign(X[y] - X[~y].T) + 1) / 2
+    variance = wins.mean(axis=1).var() / y.sum() + wins.mean(axis=0).var() / (~y).sum()
+    low, high = stats.logistic.ppf(result.interval)
+    assert (result.score, result.baseline) == (pytest.approx(wins.mean()), 0.5)
+    assert (high - low) / 2 * result.score * (1 - result.score) == pytest.approx(2 * variance**0.5, rel=0.08)
+
+
 def test_rows_that_lack_a_class_or_a_label_are_scored_rightly(table, classifier):
     rows = table[200:].with_columns(pl.col("label").replace("high", None))
     labelled = rows.drop_nulls()

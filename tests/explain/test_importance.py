@@ -209,6 +209,24 @@ def test_dropping_equals_fitting_without_the_column():
     np.testing.assert_allclose(by_position(found), expected, atol=1e-9)
 
 
+def test_our_forest_is_grown_again_on_the_training_rows_without_the_column():
+    def loss(kept):
+        forest = tw.ForestRegressor(5, random_state=0).fit(X[:, kept], Y)
+        return metrics.root_mean_squared_error(NEW_Y, forest.predict(NEW[:, kept]))
+
+    found = tw.importance(tw.ForestRegressor(5, random_state=0).fit(NEW, NEW_Y), NEW, NEW_Y, "drop", train=(X, Y))
+    expected = [loss(np.arange(4) != column) - loss(slice(None)) for column in range(4)]
+    np.testing.assert_allclose(by_position(found), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("learned", ["xyz", "xy"])
+def test_dropping_takes_training_rows_that_lack_a_class_or_some_labels(learned):
+    table, labels = pd.DataFrame(X, columns=list("abcd")), np.array(list("xyz"), object)[np.digitize(Y, [0, 5])]
+    model = tw.ForestClassifier(10, random_state=0).fit(table, labels)
+    train = table[:400], np.where(np.isin(labels, list(learned)) & (np.arange(600) % 9 > 0), labels, None)[:400]
+    assert tw.importance(model, table[400:], labels[400:], "drop", metric="accuracy", train=train).columns[0] == "a"
+
+
 @pytest.mark.parametrize("model", [tw.ForestClassifier(30, random_state=0), RandomForestClassifier(15, random_state=0)])
 @pytest.mark.parametrize("rows", [slice(None), slice(500)])
 def test_a_dropped_column_is_not_missed_while_its_copy_remains(model, rows):

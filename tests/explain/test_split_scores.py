@@ -74,3 +74,10 @@ def test_a_placeholder_is_named_and_does_not_flatten_the_plot():
 def test_refusals(call, message):
     with pytest.raises(tw.TablewoodError, match=message):
         call({"x": [0.5, 1.5, 2.5], "same": [1, 1, 1], "y": ["a", "b", "c"]})
+
+
+def test_another_column_still_settles_the_decimal_mark_of_the_one_that_is_split(tmp_path):
+    rows = [f"{1 + row}.{125 * (1 + row % 7)};{row},5;{row % 3}" for row in range(9)]
+    (path := tmp_path / "table.csv").write_text("\n".join(["price;weight;y", *rows]))
+    assert tw.split_scores(path, "y", "price").to_frame()["threshold"][0] == 1125
+    assert tw.split_scores(path, "y", "weight").to_frame()["threshold"][0] == 0.5

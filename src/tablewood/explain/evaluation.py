@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from tablewood.engine.threads import run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain import intervals
 from tablewood.explain.evaluation_result import OUT_OF_BAG, TRAINING, VALIDATION
@@ -23,7 +24,10 @@ from tablewood.explain.scored import (
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.models.metrics import METRICS, Metric
 from tablewood.table.notices import warn_of_unseen
+from tablewood.table.parts.beside import in_one_run
 from tablewood.table.parts.parts import Parts
+
+_CELLS_FOR_THREADS = 50_000
 
 
 def evaluate(
@@ -52,6 +56,7 @@ def evaluate(
         raise TablewoodError(f"level={level!r:.60} is not allowed. It takes a share between 0 and 1, such as 0.95.")
     if (large := open_for(model, X, y, sample_weight, sheet)) is not None:
         return _evaluate_parts(as_subject(model), *large, metric, train, float(level))
+    X, y, sample_weight = in_one_run(X, y=y, sample_weight=sample_weight)
     X, y, target = take_target(model, X, y, sheet)
     subject = as_subject(model, X)
     chosen = choose_metric(subject, metric)
@@ -91,15 +96,17 @@ def _table_of_scores(
     headline = list(sets)[-1]
     rows, learned_from = sets[headline], sets.get(TRAINING, sets[headline])
 
-    records = []
-    for one in _usual_metrics(subject, chosen, sets):
+    def record(one: Metric) -> dict[str, Any]:
         value, low, high = intervals.estimate(one, rows, level)
         if whole is not None and (exact := whole.whole(one.name)) is not None:
             narrowing = (len(rows.truth) / whole.rows) ** 0.5
             value, low, high = exact, exact + (low - value) * narrowing, exact + (high - value) * narrowing
         others = {name: intervals.score(one, scored) for name, scored in sets.items() if name != headline}
         scores = {"baseline": intervals.baseline(one, learned_from, rows), **others, headline: value}
-        records.append({"metric": one.name, **scores, "low": low, "high": high})
+        return {"metric": one.name, **scores, "low": low, "high": high}
+
+    threads = subject.threads if rows.predicted.size > _CELLS_FOR_THREADS else 1
+    records = run_all(record, _usual_metrics(subject, chosen, sets), threads)
     frame = pl.DataFrame(records).fill_nan(None)
     if frame[headline][0] is None:
         raise TablewoodError(

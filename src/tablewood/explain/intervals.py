@@ -28,6 +28,8 @@ def score(metric: Metric, rows: Scored) -> float:
 def baseline(metric: Metric, learned_from: Scored, rows: Scored) -> float:
     """The score on `rows` of the constant that suits `learned_from` best."""
     truth, weights = learned_from.truth, learned_from.weights
+    if metric.name == "auc":
+        return np.nan if _is_undefined(metric, rows) else 0.5
     if metric.task == "classification":
         shares = np.bincount(truth, weights, rows.predicted.shape[1])
         constant = shares / shares.sum()
@@ -46,18 +48,20 @@ def estimate(metric: Metric, rows: Scored, level: float) -> Estimate:
     """The interval is for this fitted model's score on endless rows like these, taken to be independent."""
     if (size := len(rows.truth)) < 2 or _is_undefined(metric, rows):
         return Estimate(score(metric, rows), np.nan, np.nan)
-    losses = _row_losses(metric, rows)
-    loss = float(losses.mean())
-    # The classes' metrics are taken from their own formulas, so that shares of rows come out exact.
-    value = score(metric, rows) if metric.task == "classification" else _from_loss(metric, loss)
     weights: Any = 1.0 if rows.weights is None else rows.weights / rows.weights.mean()
     if metric.name == "accuracy":
+        value = score(metric, rows)
         return Estimate(value, *_wilson(value, size / np.mean(weights**2), level))
+    losses = _row_losses(METRICS["rmse"] if metric.name == "r2" else metric, rows)
+    loss = mean = float(losses.mean())
     if metric.name == "r2":  # the variance that it divides by is estimated too
         weights = _deviations(rows)
-        weights /= weights.mean()
+        loss /= (variance := float(weights.mean()))
+        weights /= variance
+    # The area is taken from its own formula, so that a share of pairs comes out exact.
+    value = score(metric, rows) if metric.name == "auc" else _from_loss(metric, loss)
     # Each row's influence on the mean loss, as a share of it, squared.
-    losses /= loss or 1
+    losses /= mean or 1
     losses -= weights
     squares = np.square(losses, out=losses)
     error = loss * np.sqrt(squares.mean() / (size - 1))

@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from sklearn.ensemble._forest import BaseForest
-from sklearn.tree import BaseDecisionTree
-
 from tablewood.engine.ensemble import Ensemble
 from tablewood.errors import TablewoodError
 from tablewood.explain.subject import Subject
@@ -18,7 +15,7 @@ def averages_trees(model: Any) -> bool:
     """Looks inside a pipeline or a transformed target."""
     if hasattr(model, "steps") or hasattr(model, "regressor_"):
         return averages_trees(model[-1] if hasattr(model, "steps") else model.regressor_)
-    return isinstance(model, (Forest, BaseForest, BaseDecisionTree))
+    return isinstance(model, Forest) or type(model).__name__.startswith(("DecisionTree", "ExtraTree", "RandomForest"))
 
 
 def counts_rows(model: Any) -> bool:

@@ -1,7 +1,7 @@
 """A table and its target, read and encoded as a forest would, for questions that need no fitted model."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from tablewood.errors import TablewoodError
 from tablewood.explain.task import choose_task
 from tablewood.explain.wording import left_out
 from tablewood.models.forests import ForestClassifier, ForestRegressor
-from tablewood.models.imported.columns import NumericColumns
+from tablewood.models.imported.columns import numbered_columns
 from tablewood.models.inputs import target_name, training_rows
 from tablewood.models.metrics import Task
 from tablewood.models.training import Target, Training
@@ -30,7 +30,7 @@ class Labelled:
     @cached_property
     def columns(self) -> tuple[str, ...]:
         rows = self.training.rows
-        return tuple(rows.columns) if isinstance(rows, TypedTable) else NumericColumns.named(None, rows.shape[1]).names
+        return tuple(rows.columns) if isinstance(rows, TypedTable) else numbered_columns(rows.shape[1]).names
 
     def notes(self) -> list[str]:
         return left_out(len(self.target.values) - len(self.training.values), self.target.name)
@@ -38,9 +38,12 @@ class Labelled:
 
 def features_of(schema: Schema | None, width: int) -> tuple[Feature, ...]:
     """An array of numbers has no schema: each of its columns is one feature."""
-    if schema is not None:
-        return schema.features
-    return tuple(Feature(name, name, "value") for name in NumericColumns.named(None, width).names)
+    return _numbered_features(width) if schema is None else schema.features
+
+
+@lru_cache(4)
+def _numbered_features(width: int) -> tuple[Feature, ...]:
+    return tuple(Feature(name, name, "value") for name in numbered_columns(width).names)
 
 
 def separate_target(X: Any, y: Any, preparation: Preparation | None) -> tuple[Any, Any]:

@@ -56,22 +56,37 @@ class Losses:
         misses = (
             checked_log1p(first, "predictions") - checked_log1p(truth, "target") if name == "rmsle" else first - truth
         )
-        return np.abs(misses) if name == "mae" else np.square(misses, out=misses) / self._unit
+        (np.abs if name == "mae" else np.square)(misses, out=misses)
+        return misses / self._unit if name == "r2" else misses
 
     def _misorder(self, probabilities: np.ndarray) -> np.ndarray:
         """One less the area under the ROC curve, plus each row's influence on it, by DeLong's method."""
         weights = np.ones(len(self.truth)) if self.weights is None else self.weights
-        classes = [1] if probabilities.shape[1] == 1 else np.unique(self.truth).tolist()
-        losses = np.zeros(len(weights))
+        classes = [1] if probabilities.shape[1] == 1 else np.flatnonzero(np.bincount(self.truth)).tolist()
+        losses, by_class = np.zeros(len(weights)), np.round(probabilities.T, 12, np.empty(probabilities.shape[::-1]))
         for code in classes:
-            scores = probabilities[:, min(code, probabilities.shape[1] - 1)]
-            ranks, positive = np.unique(scores.round(12), return_inverse=True)[1], self.truth == code
-            sides = [np.bincount(ranks, weights * side) for side in (~positive, positive)]
-            below = [((np.cumsum(side) - side / 2) / side.sum())[ranks] for side in sides]
-            wrong = np.where(positive, 1 - below[0], below[1])
-            mean, share = np.average(wrong, weights=weights), np.average(positive, weights=weights)
-            losses += mean + (wrong - mean) / np.where(positive, share, 1 - share)
+            positives = np.flatnonzero(self.truth == code)
+            ranks = _ranks(by_class[min(code, len(by_class) - 1)], positives)
+            every = np.bincount(ranks, weights)
+            own = np.bincount(ranks[positives], weights[positives], len(every))
+            share, below = (
+                own.sum() / every.sum(),
+                [(side.cumsum() - side / 2) / side.sum() for side in (own, every - own)],
+            )
+            mean = (own * (1 - below[1])).sum() / own.sum()
+            influence = (mean + (below[0] - mean) / (1 - share))[ranks]
+            influence[positives] = mean + (1 - below[1][ranks[positives]] - mean) / share
+            losses += influence
         return losses / len(classes)
+
+
+def _ranks(scores: np.ndarray, positives: np.ndarray) -> np.ndarray:
+    """Whole numbers that keep every positive row's order against every other. A rare class needs no full sort."""
+    if len(positives) * 16 > len(scores):
+        return np.unique(scores, return_inverse=True)[1]
+    marks = np.append(np.unique(scores[positives]), np.inf)
+    places = np.searchsorted(marks, scores)
+    return 2 * places + (marks[places] == scores)
 
 
 def _of_true_class(outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -65,8 +65,16 @@ def read_target(frame: pl.DataFrame, name: str, kind: str | None = None) -> pl.S
         name = find_column(name, frame.columns)
     except TablewoodError as error:
         raise TablewoodError(f"The table to be scored must hold the true values of the target. {error}") from None
-    frame = frame.select(name) if frame[name].dtype.is_numeric() else frame
+    frame = frame if has_doubtful_marks(frame[name]) else frame.select(name)
     return type_table(frame, Preparation(kinds={name: kind} if kind else {}), problems={}).target(name)
+
+
+def has_doubtful_marks(cells: pl.Series) -> bool:
+    """Whether some cell is like 12.500, and none like 12.5 settles it."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return False
+    texts = cells.cast(pl.String).str
+    return texts.contains(r"[.,]\d{3}(\D|$)").any() and not texts.contains(r"^-?\d+\.(\d\d?|\d{4,})$").any()
 
 
 def take_target(model: Any, X: Any, y: Any, sheet: str | None = None) -> tuple[Any, Any, str]:
@@ -100,11 +108,11 @@ def choose_metric(subject: Subject, name: str | None) -> Metric:
 
 
 def read_scorable(
-    subject: Subject, y: Any, n_rows: int, target: str, sample_weight: Any = None
+    subject: Subject, y: Any, n_rows: int | None, target: str, sample_weight: Any = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """The truth, which rows have a label and some weight, and the weights."""
     truth, usable = read_truth(subject, y)
-    if len(truth) != n_rows:
+    if n_rows is not None and len(truth) != n_rows:
         raise TablewoodError(f"There are {count(len(truth), 'label')} for {count(n_rows, 'row')}; give one each.")
     weights = None if sample_weight is None else read_weights(sample_weight, len(truth))
     if not (usable := usable if weights is None else usable & (weights > 0)).any():
@@ -127,7 +135,7 @@ def _decisions(subject: Subject, X: Any) -> np.ndarray | None:
     if subject.mixture is not None or not has_probabilities(subject):
         return None
     matches = np.asarray(subject.ask("predict", X)).reshape(-1, 1) == subject.classes
-    return matches.argmax(axis=1) if matches.sum() == len(matches) else None
+    return matches.argmax(axis=1) if np.count_nonzero(matches) == len(matches) else None
 
 
 def is_known_by_fingerprint(model: Any) -> bool:

@@ -1,30 +1,28 @@
 """How sure a forest is of each prediction, from how much its trees disagree."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.predict import find_leaves, mean_of_leaves
 from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
-from tablewood.explain.changes.sampling import CELLS
 from tablewood.explain.changes.tables import opened
 from tablewood.explain.groups import MOST_GROUPS, commonest, group_labels, rarer_note, rarer_words, summarise_groups
 from tablewood.explain.kinds import forest_in, require_forest
 from tablewood.explain.result import Result
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.wording import count, figure
-from tablewood.models.links import finish
-from tablewood.models.voters import spread_of_trees
 from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_frame
 from tablewood.table.typed import TypedTable, type_table
 
+_CELLS_AT_ONCE = 1 << 18
 _CAUTION = "The spread shows where the trees disagree. It is not an interval for the true value."
 
 
@@ -132,40 +130,48 @@ def confidence(forest: Any, X: Any, by: str | None = None) -> Confidence | Group
     trees, matrix = member or require_forest(subject, "Confidence", instead), subject.matrix(X)
     if not len(matrix):
         raise TablewoodError("The table has no rows. Give the rows to be predicted.")
-    if member is None:
-        predicted = subject.finish(mean_of_leaves(trees, matrix, subject.threads))
-        spread = spread_of_trees(trees, matrix, subject.finish, subject.threads)
-    else:
-        with quietly():
-            predicted, spread = subject.predict(X), _spread_in_blend(subject, member, matrix)
-    target, of_blend = subject.target_name or "target", member is not None
-    if subject.classes is None:
-        result = Confidence(target, predicted, None, spread, of_blend)
-    else:
-        chosen = np.arange(len(matrix)), predicted.argmax(axis=1)
-        result = Confidence(target, subject.classes[chosen[1]], predicted[chosen], spread[chosen], of_blend)
+    with quietly():
+        predicted = None if member is None else subject.predict(X)
+    result = _measure(subject, trees, matrix, predicted)
     if by is None:
         return result
     values = _column(subject, X, by)
-    name, level = ("prediction", predicted) if result.probability is None else ("probability", result.probability)
-    columns: dict[str, object] = {name: level, "spread": result.spread}
+    name = "prediction" if result.probability is None else "probability"
+    columns = {name: getattr(result, name), "spread": result.spread}
     frame = summarise_groups(group_labels(values), columns, pl.mean(name), pl.mean("spread"))
     if subject.classes is None:
         frame = frame.with_columns(relative=(pl.col("spread") / pl.col(name).abs()).fill_nan(None))
     return GroupConfidence(values.name, result, frame)
 
 
-def _spread_in_blend(subject: Subject, trees: Ensemble, matrix: np.ndarray) -> np.ndarray:
-    """A forest gives probabilities, or amounts without the blend's trend."""
-    if (trend := subject.parts.trend) is None:
-        scale = subject.scale if subject.classes is None else "probability"
-        return spread_of_trees(trees, matrix, partial(finish, scale=scale), subject.threads)
+def _measure(subject: Subject, trees: Ensemble, matrix: np.ndarray, of_blend: np.ndarray | None) -> Confidence:
+    """In a blend, the forest gives probabilities, or amounts without the blend's trend."""
+    (level, spread), codes, trend = np.empty((2, len(matrix))), np.empty(len(matrix), np.intp), subject.parts.trend
+    if trees.n_outputs > 1:
+        shape = len(trees.leaf_weights), trees.n_outputs
+        chances = csr_array((trees.entry_values, trees.entry_outputs, trees.leaf_starts), shape)
 
-    def spread(part: slice) -> np.ndarray:
-        each = trend.put_back(trees.entry_values[find_leaves(trees, matrix[part], 1)], matrix[part, trend.feature])
-        return subject.finish(each.reshape(-1, 1)).reshape(each.shape).std(axis=1)
+    def measure(part: slice) -> None:
+        rows = np.ascontiguousarray(matrix[part])
+        leaves = find_leaves(trees, rows, 1).T
+        votes: Any = trees.entry_values.take(leaves) if trees.n_outputs == 1 else None  # (trees, rows)
+        if of_blend is not None:
+            predicted = of_blend[part]
+        else:
+            predicted = subject.finish(mean_of_leaves(trees, rows, 1) if votes is None else votes.mean(axis=0)[:, None])
+        if subject.classes is None:
+            votes = votes if trend is None else trend.put_back(votes.T, rows[:, trend.feature]).T
+            level[part], votes = predicted, subject.finish(votes.reshape(-1, 1))
+        else:
+            codes[part] = predicted.argmax(axis=1)
+            level[part] = predicted[np.arange(len(rows)), codes[part]]
+            votes = chances[leaves.ravel(), np.tile(codes[part], trees.n_trees)] if votes is None else votes
+        spread[part] = votes.reshape(leaves.shape).std(axis=0)
 
-    return np.concatenate(run_all(spread, blocks(len(matrix), max(1, CELLS // 16 // trees.n_trees)), subject.threads))
+    size = _CELLS_AT_ONCE // max(trees.n_trees, trees.n_outputs, matrix.shape[1])
+    run_all(measure, blocks(len(matrix), max(size, 256)), subject.threads)
+    prediction, probability = (level, None) if subject.classes is None else (subject.classes[codes], level)
+    return Confidence(subject.target_name or "target", prediction, probability, spread, of_blend is not None)
 
 
 def _column(subject: Subject, X: Any, name: str) -> pl.Series:

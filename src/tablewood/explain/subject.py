@@ -18,7 +18,7 @@ from tablewood.errors import TablewoodError
 from tablewood.explain.mixture import Mixture, Part, mixture_of
 from tablewood.explain.schema_columns import SchemaColumns
 from tablewood.models.base import Model, NotFittedError
-from tablewood.models.imported.columns import NumericColumns
+from tablewood.models.imported.columns import NumericColumns, numbered_columns
 from tablewood.models.imported.conversion import convert
 from tablewood.models.imported.nodes import NotConvertible
 from tablewood.models.imported.tables import read_plainly, select_columns
@@ -214,7 +214,7 @@ def as_subject(model: Any, X: Any = None) -> Subject:
     reader: SchemaColumns | NumericColumns
     if isinstance(model, Model):
         mixture, schema, scale = mixture_of(model), model.schema_, model._scale
-        reader = SchemaColumns(schema, model.date_order) if schema else NumericColumns.named(None, model._width)
+        reader = SchemaColumns(schema, model.date_order) if schema else numbered_columns(model._width)
     else:
         try:
             converted = convert(model, X)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tablewood.engine.predict import find_leaves
 from tablewood.explain.kinds import require_forest
 from tablewood.explain.result import Result
 from tablewood.explain.scored import choose_metric, is_training_table, read_scorable, take_target
 from tablewood.explain.subject import as_subject
 from tablewood.explain.wording import direction
+from tablewood.models.voters import scores_by_trees
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,8 +48,5 @@ def error_by_trees(forest: Any, X: Any, y: Any = None, *, metric: str | None = N
     trees, scorer = require_forest(subject, "The score by number of trees", instead), choose_metric(subject, metric)
     matrix = subject.matrix(X)
     truth, usable, _ = read_scorable(subject, y, len(matrix), target)
-    total, scores = np.zeros((usable.sum(), trees.n_outputs)), []
-    for number, leaves in enumerate(find_leaves(trees, matrix[usable], subject.threads).T, 1):
-        total += trees.values_of(leaves)
-        scores.append(scorer(truth[usable], subject.finish(total / number)))
-    return ErrorByTrees(target, scorer.name, np.array(scores), is_training_table(subject, X, y))
+    scores = scores_by_trees(trees, matrix, truth[usable], usable, scorer, subject.finish, subject.threads)
+    return ErrorByTrees(target, scorer.name, scores, is_training_table(subject, X, y))

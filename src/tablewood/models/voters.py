@@ -1,6 +1,7 @@
 """Trees that each predict the target alone, as a forest's do, and so can be asked one by one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.predict import find_leaves
 from tablewood.engine.threads import blocks, run_all
-from tablewood.models.metrics import find_metric
+from tablewood.models.metrics import Metric, find_metric
 from tablewood.models.settings import thread_count
 from tablewood.models.trees import TreeModel
 
 _LEAVES_AT_ONCE = 1 << 18  # rows x trees, where a result is summed up block by block
+_TREES_AT_ONCE = 16  # where every row is needed at once
 
 Finish = Callable[[np.ndarray], np.ndarray]
 
@@ -37,14 +39,29 @@ class Voters(TreeModel):
         matrix = self._matrix(X)
         truth, known, _ = self._scored_rows(y, len(matrix))
         measure = find_metric(metric or self.metric_, self._task)
-        total, scores = np.zeros((known.sum(), self.ensemble_.n_outputs)), []
-        for count, leaves in enumerate(self._leaves(matrix[known]).T, 1):
-            total += self.ensemble_.values_of(leaves)
-            scores.append(measure(truth, self._finish(total / count)))
-        return np.array(scores)
+        return scores_by_trees(self.ensemble_, matrix, truth, known, measure, self._finish, thread_count(self.n_jobs))
 
     def _leaves(self, matrix: np.ndarray) -> np.ndarray:
         return find_leaves(self.ensemble_, matrix, thread_count(self.n_jobs))
+
+
+def scores_by_trees(
+    trees: Ensemble,
+    matrix: np.ndarray,
+    truth: np.ndarray,
+    known: np.ndarray,
+    metric: Metric,
+    finish: Finish,
+    threads: int,
+) -> np.ndarray:
+    """The metric of the first tree, of the first two, and so on. `truth` is that of the `known` rows."""
+    matrix, total = matrix if known.all() else matrix[known], np.zeros((len(truth), trees.n_outputs))
+    scores: list[float] = []
+    for some in blocks(trees.n_trees, _TREES_AT_ONCE):
+        for leaves in find_leaves(replace(trees, roots=trees.roots[some]), matrix, threads).T:
+            total += trees.values_of(leaves)
+            scores.append(metric(truth, finish(total / (len(scores) + 1))))
+    return np.array(scores)
 
 
 def spread_of_trees(trees: Ensemble, matrix: np.ndarray, finish: Finish, threads: int) -> np.ndarray:

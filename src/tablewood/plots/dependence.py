@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.collections import LineCollection
 
 from tablewood.plots import style
@@ -128,7 +129,7 @@ def draw_surface(
         for edge in np.flatnonzero(ruler.apart[1:] | ruler.apart[:-1]):
             divide(edge + 0.5, color="white", linewidth=3)
     if sum(len(text.get_text()) + 1 for text in ax.get_xticklabels()) > 55:
-        ax.tick_params(axis="x", labelrotation=45, labelrotation_mode="xtick")
+        setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.8)
     bar.outline.set_visible(False)  # type: ignore[operator]
     bar.ax.tick_params(color=style.GREY, labelcolor=style.INK, labelsize=style.FONT_SIZE)

@@ -20,7 +20,7 @@ from tablewood.plots.colours import PALE as PALE
 from tablewood.plots.colours import RED as RED
 from tablewood.plots.shortening import shorten, shorten_apart
 
-SEQUENTIAL, DIVERGING = "cividis", "RdBu_r"
+SEQUENTIAL = "cividis"
 FONT_SIZE = 9
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from tablewood.engine.jit import kernel
 from tablewood.engine.threads import blocks, run_all
 
-_ROWS = 256
+_VALUES = 1 << 17  # of one output, in one task: they are read twice, the second time from the cache
 
 
 def balance(values: np.ndarray, totals: np.ndarray, threads: int) -> None:
@@ -15,7 +15,7 @@ def balance(values: np.ndarray, totals: np.ndarray, threads: int) -> None:
         for own, wanted in zip(values.T, totals.T, strict=True):
             _spread(own, part.start, wanted[part].copy(), np.zeros(part.stop - part.start))
 
-    run_all(adjust, blocks(len(values), _ROWS), threads)
+    run_all(adjust, blocks(len(values), max(256, _VALUES // values.shape[1])), threads)
 
 
 @kernel

@@ -17,6 +17,7 @@ from tablewood.engine.threads import blocks, run_all
 
 Method = Literal["shap", "path"]
 _TILE_ROWS = 256
+_STEPS_FOR_THREADS = 20_000  # walks and leaves
 _PLAN_LEAVES = 8192  # a plan's values are summed in float32, and the plans in float64
 _LEAVES_AT_ONCE = 1 << 18  # bounds the plans' memory, and the length of a task
 
@@ -41,14 +42,15 @@ def share_out(
     `players` gives each feature's player, counted from 0. The values carry the rounding of float32. `only` chooses one
     output for each row: the values then have that one, and an output that no row chooses has no baseline.
     """
-    if (
-        not matrix.shape[1] == len(players) == trees.n_features or not 0 <= players.min() <= players.max() < n_players
-    ):  # the kernels check no bounds
+    # The kernels check no bounds.
+    if not (matrix.shape[1] == len(players) == trees.n_features and 0 <= players.min() <= players.max() < n_players):
         raise ValueError(f"The trees read {trees.n_features} features, and each needs a column and a player.")
     chosen = [(matrix, range(trees.n_outputs))]
     if only is not None:
         chosen = [(matrix[only == output], range(output, output + 1)) for output in np.unique(only).tolist()]
     groups = [_Rows(rows, outputs, np.zeros((len(outputs), n_players, len(rows)))) for rows, outputs in chosen]
+    if len(matrix) * trees.n_trees + len(trees.entry_values) < _STEPS_FOR_THREADS and method == "path":
+        threads = 1
     size = min(_TILE_ROWS, max(1, -(-len(matrix) // (threads * LANES))) * LANES)
     tiles = [(group, part) for group in groups for part in blocks(len(group.matrix), size)]
     baseline, outputs = np.zeros(trees.n_outputs), [output for group in groups for output in group.outputs]
@@ -107,8 +109,9 @@ def _add(method: Method, plans: list[tuple[Plan, np.ndarray]], where: tuple[_Row
         return
     tile, sheets = _tile(rows.matrix[part]), dict(zip(rows.outputs, rows.values, strict=True))
     if method == "path":
+        walkers, means = np.empty((2, tile.shape[1]), np.int32), np.empty(tile.shape[1])
         for plan, _ in plans:
-            add_path_values(plan, tile, sheets[plan.output], part.start)
+            add_path_values(plan, tile, walkers, means, sheets[plan.output], part.start)
         return
     rules = rules_up_to(max(int(points.max()) for _, points in plans))
     scratch = new_scratch(max(plan.levels for plan, _ in plans), rules.shape[2], rows.values.shape[1], tile.shape[1])

@@ -47,10 +47,9 @@ def _draw_row(
         steps = np.append(steps, values[rest].sum())
     totals = baseline + np.append(0, steps.cumsum())
     if result.are_factors:
-        totals, texts = (
-            finish(totals[:, None], result.scale),
-            [f"\N{MULTIPLICATION SIGN}{np.exp(step):.3f}" for step in steps],
-        )
+        # Our models of a logged target predict nothing below zero, though their sum may go there.
+        totals = np.append(finish(totals[:-1, None], result.scale), prediction)
+        texts = [f"\N{MULTIPLICATION SIGN}{np.exp(step):.3f}" for step in steps]
     else:
         texts = [("+" if step > 0 else "") + figure(step) for step in steps]
     end = figure(totals[-1]) + (f" (probability {figure(prediction)})" if result.scale == "log-odds" else "")

@@ -1,5 +1,7 @@
 """From a model and a table to contributions by original column."""
 
+from copy import copy
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,14 +9,11 @@ import polars as pl
 
 from tablewood.engine.shapley.sharing import Method
 from tablewood.errors import TablewoodError
-from tablewood.explain.changes.tables import count_outputs, opened
+from tablewood.explain.changes.tables import count_outputs, opened, pickable
 from tablewood.explain.contributions.result import LOGARITHMIC, Contributions
 from tablewood.explain.contributions.sharing import Sharing, prepare_sharing
 from tablewood.explain.subject import Subject, as_subject
-from tablewood.models.imported.columns import NumericColumns
-from tablewood.models.inputs import FLOATS
 from tablewood.notices import quietly
-from tablewood.table.frames import is_pandas
 
 
 def contributions(
@@ -49,7 +48,7 @@ def contributions(
         baseline=baseline,
         values=values,
         prediction=subject.finish(found.total),
-        cells=_cells(subject, X, columns),
+        read=partial(_as_data, subject.reader, copy(pickable(X)), columns),
         shared=tuple(tuple(columns[owner] for owner in owners) for owners in sharing.pairs),
         approximation=sharing.approximation,
     )
@@ -80,7 +79,7 @@ def contributions_to_predicted(
     values = found.values[..., 0]
     if subject.classes is not None and likeliest is None:  # the one output is the second class
         values = np.where(subject.finish(found.total).argmax(axis=1)[:, None], values, 0.0 - values)
-    data = pl.DataFrame(subject.values_of(X, subject.columns(X)))
+    data = _as_data(subject.reader, X, subject.columns(X))
     return ToPredicted(values, data, subject.scale in LOGARITHMIC, bool(sharing.approximation))
 
 
@@ -101,12 +100,8 @@ def _held_out_rows(model: Any, subject: Subject) -> Any:
     return None if subject.is_plain else getattr(getattr(model, "held_out", None), "table", None)
 
 
-def _cells(subject: Subject, X: Any, columns: list[str]) -> Any:
-    """A copy of the rows. One that needs no typing stays as it is, since converting may cost more than explaining."""
-    is_floats = type(X) is np.ndarray and X.dtype in FLOATS
-    if isinstance(subject.reader, NumericColumns) and (is_floats or is_pandas(X)):
-        return X.copy()
-    return pl.DataFrame(subject.values_of(X, columns))
+def _as_data(reader: Any, X: Any, columns: list[str]) -> pl.DataFrame:
+    return pl.DataFrame(reader.values(X, columns))
 
 
 def _by_class(subject: Subject, baseline: np.ndarray, values: np.ndarray) -> tuple[Any, np.ndarray]:

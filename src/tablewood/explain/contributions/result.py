@@ -1,7 +1,8 @@
 """Contributions, and their views."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from tablewood.explain.result import Result
 from tablewood.explain.subject import find_class
 from tablewood.explain.wording import cell, count, figure
 from tablewood.models.links import Scale, finish
-from tablewood.table.sources import as_frame
 
 if TYPE_CHECKING:
     from tablewood.plots.style import Axes
@@ -32,7 +32,7 @@ class Contributions(Result):
     baseline: Any  # for a row of which nothing is known: a float, or one for each class
     values: np.ndarray  # (rows, columns), or (rows, columns, classes)
     prediction: np.ndarray  # in the target's own units, or probabilities of shape (rows, classes)
-    cells: Any  # the rows that were explained; see `data`
+    read: Callable[[], pl.DataFrame]  # `data` waits until it is wanted, since typing may cost more than explaining
     shared: tuple[tuple[str, ...], ...] = ()  # pairs of columns that share what a formula of the two contributes
     approximation: str = ""  # why the values are approximate, as a sentence
 
@@ -43,10 +43,7 @@ class Contributions(Result):
     @cached_property
     def data(self) -> pl.DataFrame:
         """The rows that were explained."""
-        frame = as_frame(self.cells)
-        if isinstance(self.cells, np.ndarray):
-            return frame.rename(dict(zip(frame.columns, self.columns, strict=True)))
-        return pl.DataFrame([frame[name] for name in self.columns])
+        return self.read()
 
     @property
     def are_factors(self) -> bool:
@@ -65,7 +62,9 @@ class Contributions(Result):
         if not isinstance(index, (int, np.integer)) or not -rows <= index < rows:
             raise TablewoodError(f"There is no row {index!r:.40}. Give a position from 0 to {rows - 1:,}.")
         one = [int(index) % rows]
-        return replace(self, values=self.values[one], prediction=self.prediction[one], cells=self.data[one])
+        return replace(
+            self, values=self.values[one], prediction=self.prediction[one], read=partial(pl.DataFrame, self.data[one])
+        )
 
     def to_frame(self) -> pl.DataFrame:
         """A line for each row, column and class."""
@@ -120,7 +119,7 @@ class Contributions(Result):
         _, baseline, values, prediction = self.of_class()
         start, end = baseline, baseline + values[0].sum()
         if self.are_factors:
-            start, end = finish(np.array([[start], [end]]), self.scale)
+            start, end = finish(np.array([[start]]), self.scale)[0], prediction[0]
         notes = [f"Baseline {figure(start)}" + (f"; prediction {figure(end)}" if len(values) == 1 else "")]
         notes[0] += (
             f", a probability of {figure(prediction[0])}." if len(values) == 1 and self.scale == "log-odds" else "."

@@ -1,6 +1,7 @@
 """Sharing a model's raw outputs among the original columns, part by part."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -88,8 +89,7 @@ def prepare_sharing(
 def _players(subject: Subject) -> tuple[np.ndarray, list[list[int]]]:
     """Each feature's player. The columns come first; then, for formulas, each pair of columns that one reads."""
     columns, players = subject.column_features.values(), np.zeros(len(subject.feature_names), np.int64)
-    for column, features in enumerate(columns):
-        players[list(features)] = column
+    players[list(chain(*columns))] = np.repeat(np.arange(len(columns)), list(map(len, columns)))
     shared: list[list[int]] = []
     for feature in subject.derived_features:
         owners = [column for column, features in enumerate(columns) if feature in features]

@@ -57,10 +57,13 @@ def dependence(
     shown = None if classes is None else classes if output is None else (classes[output],)
     quantity = Quantity(subject.target_name, shown)
     if len(grids) == 2:
-        average = _for_class(sweeps.average(grids, rows)[0], subject, output)
+        average = _for_class(sweeps.average(grids, rows), subject, output)
         return Surface.of(grids, quantity, average, len(rows))
     kept = sample_rows(len(rows), max(1, MOST_LINE_CELLS // (len(grids[0].points) * sweeps.n_outputs)), random)
-    average, lines = sweeps.average(grids, rows, kept=kept)
+    lines = sweeps.lines(grids[0], rows[kept])
+    average = lines.mean(axis=-1)
+    if len(others := np.delete(rows, kept)):  # trees give a sum far faster than they give the lines
+        average += (sweeps.average(grids, others) - average) * (len(others) / len(rows))
     average, lines = _for_class(average, subject, output), _for_class(lines.swapaxes(1, 2), subject, output)
     return Dependence.of(grids[0], quantity, average, lines, rows[kept], len(rows))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from tablewood.engine.threads import run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import (
     generator,
@@ -17,7 +18,7 @@ from tablewood.explain.changes.sampling import (
     whole_number,
 )
 from tablewood.explain.changes.shuffles import Shuffles, column_units
-from tablewood.explain.changes.tables import is_list, name_column, opened
+from tablewood.explain.changes.tables import is_list, name_column, opened, pickable, take_rows
 from tablewood.explain.dependence.grid import Grid
 from tablewood.explain.dependence.surface import joint_counts
 from tablewood.explain.dependence.sweeps import Sweeps
@@ -29,7 +30,7 @@ from tablewood.models.links import Scale
 if TYPE_CHECKING:
     from tablewood.plots.style import Axes
 
-PLAIN_ROWS = 100  # for a model that is not all trees
+USUAL_ROWS, PLAIN_ROWS = 10_000, 100  # the second, for a model that is not all trees
 _CHOOSING_ROWS = 300
 
 Pair = tuple[Grid, Grid]
@@ -84,14 +85,18 @@ def interactions(
 
     Args:
         columns: the names to pair, or how many to take of those that move the prediction most.
-        pairs: how many to report. A few hundred rows choose them, and they are then measured on all.
+        pairs: how many to report. A few hundred rows choose them, and the whole sample measures them.
         points: the size of each column's grid.
-        sample: the most rows to use. Tree models use them all by default, and others use 100.
+        sample: the most rows to use. Tree models use 10,000 by default, and others 100.
     """
     X = opened(model, X)
     subject, random, size = as_subject(model, X), generator(random_state), whole_number("points", points, 2)
-    sweeps, most = Sweeps(subject, X), whole_number("pairs", pairs, 1)
-    rows = sample_rows(sweeps.n_rows, PLAIN_ROWS if sample is None and not subject.has_only_trees else sample, random)
+    X, most = pickable(X), whole_number("pairs", pairs, 1)
+    sample = (USUAL_ROWS if subject.has_only_trees else PLAIN_ROWS) if sample is None else sample
+    # However few rows are asked about, the grids and their counts rest on the usual number.
+    read = sample_rows(len(X), max(whole_number("sample", sample, 1), USUAL_ROWS), random)
+    sweeps = Sweeps(subject, X if len(read) == len(X) else take_rows(X, read))
+    rows = sample_rows(len(read), sample, random)
     if is_list(columns):
         names = list(dict.fromkeys(name_column(name, sweeps.columns) for name in columns))
         if len(names) < 2:
@@ -105,13 +110,16 @@ def interactions(
     found = _ranked(sweeps, candidates, rows)[:most]
     strength, share = np.array([measures[:2] for measures in found]).reshape(-1, 2).T
     named = tuple((first.column, second.column) for _, _, (first, second) in found)
-    return Interactions(named, strength, share, subject.asked_scale, tuple(names), len(rows), sweeps.n_rows, tried_on)
+    return Interactions(named, strength, share, subject.asked_scale, tuple(names), len(rows), len(X), tried_on)
 
 
 def _ranked(sweeps: Sweeps, pairs: list[Pair], rows: np.ndarray) -> list[tuple[float, float, Pair]]:
     """Each pair with its strength and share, the strongest first."""
-    found = [(*_beyond_sum(sweeps.average(pair, rows, raw=True)[0], joint_counts(*pair)), pair) for pair in pairs]
-    return sorted(found, key=lambda measures: -measures[0])
+
+    def measure(pair: Pair) -> tuple[float, float, Pair]:
+        return *_beyond_sum(sweeps.average(pair, rows, raw=True, alone=True), joint_counts(*pair)), pair
+
+    return sorted(run_all(measure, pairs, sweeps.threads), key=lambda measures: -measures[0])
 
 
 def _most_moving(sweeps: Sweeps, rows: np.ndarray, most: int, random: np.random.Generator) -> list[str]:
@@ -134,11 +142,16 @@ def _beyond_sum(surface: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
     Cells weigh as their rows do. Otherwise two columns that say the same would seem to interact, through the
     combinations that never occur.
     """
-    first, second = np.nonzero(counts)
-    weights = counts[first, second] / max(counts.sum(), 1)
-    values = surface[:, first, second].T
-    values = (values - weights @ values) * np.sqrt(weights)[:, None]
-    curves = np.hstack([np.eye(counts.shape[0])[first], np.eye(counts.shape[1])[second]]) * np.sqrt(weights)[:, None]
-    left, whole = np.square(values - curves @ np.linalg.lstsq(curves, values)[0]).sum(), np.square(values).sum()
+    weights = counts / max(counts.sum(), 1)
+    values = surface - np.einsum("oab,ab->o", surface, weights)[:, None, None]
+    # The normal equations are small enough that no BLAS starts threads for them; scaled, they are well conditioned.
+    across, down = weights.sum(axis=1), weights.sum(axis=0)
+    scale = np.sqrt(np.append(across, down)).clip(1e-100)
+    system = np.block([[np.diag(across), weights], [weights.T, np.diag(down)]]) / scale / scale[:, None]
+    inverse = np.linalg.pinv(system, 1e-12, hermitian=True)
+    sums = np.hstack([np.einsum("oab,ab->oa", values, weights), np.einsum("oab,ab->ob", values, weights)])
+    curves = np.einsum("oi,ij->oj", sums / scale, inverse) / scale * (scale > 1e-100)
+    rest = values - curves[:, : len(across), None] - curves[:, None, len(across) :]
+    left, whole = (np.einsum("oab,oab,ab", one, one, weights) for one in (rest, values))
     is_rounding = left <= (1e-12 * np.abs(surface).max()) ** 2
     return (0.0, 0.0) if is_rounding else (float(np.sqrt(left)), float(left / whole))

@@ -1,6 +1,6 @@
 """The model's outputs for some rows at every point of one grid, or of two."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -11,7 +11,7 @@ import polars as pl
 
 from tablewood.engine.detour.lists import even_blocks
 from tablewood.engine.detour.sweep import Axis
-from tablewood.engine.threads import blocks
+from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.detours import swept
 from tablewood.explain.changes.features import read_features
@@ -56,6 +56,7 @@ class Sweeps:
         self.columns = [*subject.columns(self.X), *self.derived]
         self.n_outputs = count_outputs(subject)
         self._formulas = Formulas(subject, X)
+        self._encoded: dict[Grid, _Swept] = {}
 
     def grids(self, columns: Sequence[str], size: int, given: Sequence[Any] = ()) -> list[Grid]:
         read = [name for name in columns if name not in self.derived]
@@ -70,40 +71,53 @@ class Sweeps:
         orders |= {name: levels for name in read if (levels := declared_levels(self.X, name))}
         return [make_grid(values[name], size, points, orders.get(name, ())) for name, points in pairs]
 
-    def average(
-        self, grids: Sequence[Grid], rows: np.ndarray, raw: bool = False, kept: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The mean over the rows, of shape (outputs, *points), and the lines (outputs, *points, kept).
+    @property
+    def threads(self) -> int:
+        return 1 if self.matrix is None else self.subject.threads  # a plain model may not be safe to share
 
-        `kept` lists, in order, the positions in `rows` whose lines are wanted. `raw` stays on the model's scale.
+    def average(self, grids: Sequence[Grid], rows: np.ndarray, raw: bool = False, alone: bool = False) -> np.ndarray:
+        """The mean over the rows, of shape (outputs, *points).
+
+        `raw` stays on the model's scale. `alone` is for a caller that runs threads of its own.
         """
-        shape, finished = (self.n_outputs, *(len(grid.points) for grid in grids)), raw or self.subject.is_linear
-        lines = np.empty((*shape, 0 if kept is None else len(kept)))
-        if self.matrix is None:
-            outputs = partial(self._predict, grids)
-            parts = blocks(len(rows), max(1, CELLS // max(prod(shape), self.X.shape[1])))
-        else:
-            summed = finished and kept is None
-            outputs = partial(self._walk, [self._swept(grid) for grid in grids], summed)
-            per_row = max(self.matrix.width, 1 if summed and self.subject.trees else 2 * prod(shape))
-            parts = even_blocks(len(rows), min(_MOST_ROWS, CELLS // per_row))
-
-        # Running sums may leave a probability a rounding error out of its range.
-        bounds = (-np.inf, np.inf) if raw or self.subject.classes is None else (0, 1)
+        summed = raw or self.subject.is_linear
+        ask, parts = self._plan(grids, len(rows), summed, blocks if alone else even_blocks)
 
         def total(part: slice) -> np.ndarray:
-            values = outputs(rows[part])
-            if not finished:
-                flat = self.subject.finish(values.reshape(len(values), -1).T)
-                values = as_outputs(flat).T.reshape(values.shape)
-            if kept is not None:
-                first, end = np.searchsorted(kept, [part.start, part.stop])
-                chosen = values if len(kept) == len(rows) else values[..., kept[first:end] - part.start]
-                np.clip(chosen, *bounds, out=lines[..., first:end])
-            return values.sum(axis=-1)
+            values = ask(rows[part])
+            return (values if summed else self._finished(values)).sum(axis=-1)
 
-        average = total_over(total, parts, 1 if self.matrix is None else self.subject.threads) / len(rows)
-        return average.clip(*bounds), lines
+        average = total_over(total, parts, 1 if alone else self.threads) / len(rows)
+        return average if raw else average.clip(*self._bounds)
+
+    def lines(self, grid: Grid, rows: np.ndarray) -> np.ndarray:
+        """Each row's predictions, of shape (outputs, points, rows)."""
+        lines = np.empty((self.n_outputs, len(grid.points), len(rows)))
+        ask, parts = self._plan([grid], len(rows), False, even_blocks)
+        run_all(lambda at: self._finished(ask(rows[at])).clip(*self._bounds, out=lines[..., at]), parts, self.threads)
+        return lines
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        """Running sums may leave a probability a rounding error out of its range."""
+        return (-np.inf, np.inf) if self.subject.classes is None else (0, 1)
+
+    def _finished(self, raw: np.ndarray) -> np.ndarray:
+        if self.subject.is_linear:
+            return raw
+        return as_outputs(self.subject.finish(raw.reshape(len(raw), -1).T)).T.reshape(raw.shape)
+
+    def _plan(
+        self, grids: Sequence[Grid], n_rows: int, summed: bool, divide: Callable[[int, int], list[slice]]
+    ) -> tuple[Callable[[np.ndarray], np.ndarray], list[slice]]:
+        """What gives the raw outputs of some rows, and blocks of as many as it can take."""
+        cells = self.n_outputs * prod(len(grid.points) for grid in grids)
+        if self.matrix is None:
+            return partial(self._predict, grids), blocks(n_rows, max(1, CELLS // max(cells, self.X.shape[1])))
+        per_row = max(self.matrix.width, 1 if summed and self.subject.trees else 2 * cells)
+        parts = divide(n_rows, max(1, min(_MOST_ROWS, CELLS // per_row)))
+        self._encoded |= {grid: self._swept(grid) for grid in grids if grid not in self._encoded}
+        return partial(self._walk, [self._encoded[grid] for grid in grids], summed), parts
 
     def _swept(self, grid: Grid) -> _Swept:
         name = grid.column

@@ -23,6 +23,8 @@ from tablewood.explain.subject import Subject, as_subject, fitted_model
 from tablewood.explain.tallies import Measured
 from tablewood.explain.wording import count, figure
 from tablewood.models.own_rows import own_training_rows
+from tablewood.notices import quietly
+from tablewood.table.parts.beside import in_one_run
 from tablewood.table.parts.parts import Parts
 
 PLAIN_ROWS = 10_000  # for a model that is not all trees
@@ -74,6 +76,7 @@ def importance(
     if (large := open_for(model, X, y if needs_labels else None, sample_weight)) is not None:
         given = {"method": method, "repeats": repeats, "groups": groups, "random_state": random_state}
         return _of_parts(fitted_model(model), *large, given | options | {"parts": parts})
+    X, y, sample_weight = in_one_run(X, y=y, sample_weight=sample_weight)
     X, y = take_target(model, X, y)[:2] if needs_labels or isinstance(y, str) else (opened(model, X), None)
     subject, random = as_subject(model, X), generator(random_state)
     if not needs_labels:
@@ -171,11 +174,17 @@ def _dropped(request: _Request, groups: Any, parts: Any, train: tuple[Any, Any] 
     if train is None and labelled.own is None and dropping.is_bagged(subject.model):
         subject = as_subject(dropping.fit_again(subject.model, X, y, request.sample_weight), X)
         labelled, losses = request.rows(subject)
+    train = train and take_target(subject.model, *train)[:2]
+    how = "Copies were fitted on train=." if train else f"Copies were cross-validated in {dropping.FOLDS} folds."
     if labelled.own is not None:
-        refit, how = dropping.out_of_bag(subject, labelled), "Each forest was grown again on these rows."
+        refit = dropping.regrown(subject, labelled.own, None, labelled.rows)
+        how = "Each forest was grown again on these rows."
+    elif train and (forest := dropping.forest_on(subject, *train)):
+        subject, own = forest
+        with quietly():
+            refit = dropping.regrown(subject, own, subject.matrix(X), labelled.positions)
     else:
-        refit = dropping.held_out(subject, X, labelled, train and take_target(subject.model, *train)[:2])
-        how = "Copies were fitted on train=." if train else f"Copies were cross-validated in {dropping.FOLDS} folds."
+        refit = dropping.held_out(subject, X, labelled, train)
     units = choose_units(subject, X, groups, parts)
     measured = dropping.by_dropping(refit, losses, units)
     return _scored([unit.name for unit in units], "drop", measured, labelled, losses, how)

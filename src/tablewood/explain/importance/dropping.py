@@ -17,6 +17,7 @@ from tablewood.explain.scored import read_truth
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.explain.tallies import Measured, tally
 from tablewood.models.forest import Forest
+from tablewood.models.own_rows import OwnRows, own_training_rows
 from tablewood.models.validated import Validated
 from tablewood.notices import quietly
 from tablewood.table.frames import from_values
@@ -67,18 +68,47 @@ def by_dropping(refit: Refit, losses: Losses, units: Sequence[Unit]) -> Measured
     return losses.measure(np.vstack([tally(base, losses.of(refit(unit)[None, :, None])) for unit in units]))
 
 
-def out_of_bag(subject: Subject, labelled: ScoredRows) -> Refit:
-    """The forest is grown again on its own matrix and from its own bags, so each row keeps its trees."""
-    own, model = labelled.own, subject.model
-    assert own is not None
+def forest_on(subject: Subject, X: Any, y: Any) -> tuple[Subject, OwnRows] | None:
+    """A copy of a bagged forest on these rows, with its matrix. None for another model, or if they lack a class."""
+    if not is_bagged(subject.model):
+        return None
+    X = subject.own_columns(changeable(X))
+    known, has_label = _read_train(subject, X, y)
+    if subject.classes is not None and len(np.unique(known[has_label])) < len(subject.classes):
+        return None
+    X, labels = take_rows(X, np.flatnonzero(has_label)), _as_labels(subject, known[has_label])
+    copy = fit_again(subject.model, X, labels, None)
+    own = own_training_rows(copy, X, labels)
+    return own and (as_subject(copy, X), own)
+
+
+def _read_train(subject: Subject, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    known, has_label = read_truth(subject, y)
+    if len(X) != len(known):
+        raise TablewoodError(f"train= has {len(known):,} labels for {len(X):,} rows; give one each.")
+    return known, has_label
+
+
+def _as_labels(subject: Subject, truth: np.ndarray) -> np.ndarray:
+    return truth if subject.classes is None else np.asarray(subject.classes)[truth]
+
+
+def regrown(subject: Subject, own: OwnRows, asked: np.ndarray | None, rows: np.ndarray) -> Refit:
+    """The forest is grown again on its own matrix and from its own bags, so that the table is encoded only once.
+
+    It predicts some `rows` of the matrix `asked`; or without one, of its own, each with the trees that lack it.
+    """
+    model = subject.model
 
     def refit(unit: Unit | None) -> np.ndarray:
-        trees, matrix = model.ensemble_, own.matrix
+        trees, matrix = model.ensemble_, own.matrix if asked is None else asked
         if unit is not None and unit.features:
             _check_some_left(matrix.shape[1] - len(unit.features), unit)
-            matrix = np.delete(matrix, unit.features, axis=1)
-            trees = model._grow_like(matrix, own.training, own.plan, model.tree_seeds_)
-        return as_outputs(subject.finish(mean_of_leaves(trees, matrix, subject.threads, own.wanted)[labelled.rows]))
+            learned = np.delete(own.matrix, unit.features, axis=1)
+            matrix = learned if asked is None else np.delete(asked, unit.features, axis=1)
+            trees = model._grow_like(learned, own.training, own.plan, model.tree_seeds_)
+        raw = mean_of_leaves(trees, matrix, subject.threads, *[own.wanted] * (asked is None))
+        return as_outputs(subject.finish(raw[rows]))
 
     return refit
 
@@ -96,19 +126,15 @@ def held_out(subject: Subject, X: Any, labelled: ScoredRows, train: tuple[Any, A
         splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
     else:
         source, weights = subject.own_columns(changeable(train[0])), None
-        known, has_label = read_truth(subject, train[1])
-        if len(source) != len(known):
-            raise TablewoodError(f"train= has {len(known):,} labels for {len(source):,} rows; give one each.")
+        known, has_label = _read_train(subject, source, train[1])
         splits = [(np.flatnonzero(has_label), np.arange(len(truth)))]
-    labels = known if subject.classes is None else np.asarray(subject.classes)[known]
-
-    columns = subject.columns(X)
+    labels, columns = _as_labels(subject, known), subject.columns(X)
 
     def refit(unit: Unit | None) -> np.ndarray:
         dropped: tuple[str, ...] = ()
         if unit is not None and (unit.features or subject.is_plain):  # X may lack a column that is never read
             if not unit.columns:
-                raise TablewoodError('With method="drop", parts= needs a bagged forest of ours, and no train=.')
+                raise TablewoodError('With method="drop", parts= needs a bagged forest of ours.')
             _check_some_left(len(columns) - len(unit.columns), unit)
             dropped = unit.columns
         model = _without_time(subject.model, dropped, columns)

@@ -10,10 +10,9 @@ from tablewood.errors import TablewoodError
 from tablewood.explain.changes.features import Features, read_features
 from tablewood.explain.changes.sampling import rows_used, sample_rows
 from tablewood.explain.changes.tables import changeable
-from tablewood.explain.scored import read_truth
+from tablewood.explain.scored import read_scorable
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
-from tablewood.models.inputs import read_weights
 from tablewood.models.own_rows import OwnRows
 
 
@@ -54,13 +53,9 @@ def choose_labelled(
     sample: int | None,
     random: np.random.Generator,
 ) -> ScoredRows:
-    truth, usable = read_truth(subject, y)
     matrix = Features(own.matrix, own.matrix.shape[1]) if own else read_features(subject, X)
-    if own is None and (n_rows := len(changeable(X) if matrix is None else matrix)) != len(truth):
-        raise TablewoodError(f"There are {count(len(truth), 'label')} for {count(n_rows, 'row')}; give one each.")
-    weights = None if sample_weight is None else read_weights(sample_weight, len(truth))
-    if weights is not None:
-        usable &= weights > 0
+    n_rows = None if own else len(changeable(X) if matrix is None else matrix)
+    truth, usable, weights = read_scorable(subject, y, n_rows, subject.target_name or "y", sample_weight)
     if own is not None:
         usable = usable[own.used] & ever_out(own.wanted, len(own.used))
     if len(rows := np.flatnonzero(usable)) < 2:

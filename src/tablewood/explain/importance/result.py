@@ -49,11 +49,8 @@ class Importance(Result):
 
     def notes(self) -> list[str]:
         if self.on_training_rows:
-            caution = "The model was fitted on these rows, so what it memorised counts too. Give validation rows."
-            return [
-                self.basis,
-                "The model was fitted on these rows, so what it memorised counts. Give validation rows.",
-            ]
+            caution = "The model was fitted on these rows, so what it memorised counts. Give validation rows."
+            return [self.basis, caution]
         if self.noise_floor is None:
             caution = "This method also credits noise that the model has fitted; permutation does not."
             return [self.basis, caution, *[self.approximation] * self.approximate]

@@ -43,34 +43,53 @@ class Turn(NamedTuple):
         return np.where(np.isnan(values), self.gaps_right, values > self.threshold) == self.right
 
 
+class _Facts(NamedTuple):
+    """What every condition on one feature needs."""
+
+    quantity: tuple[str, str]
+    lookup: Lookup | None
+    subject: str
+    least: float  # the lowest value that a cell can give
+    gap: float | None  # the value that a gap gives; None where there can be none
+
+
+# For each quantity on a path: its splits, and their words when joined with others and when alone.
+Conditions = dict[tuple[str, str], tuple[tuple[Turn, ...], str, str]]
+
+
 @dataclass(frozen=True, eq=False)
 class Phrasebook:
     schema: Schema | None
     width: int
     gaps_seen: np.ndarray | None = None  # per feature, whether the rows at hand have a gap
     unseen: Collection[str] = ()  # columns in which those rows have a level, or a gap, that training never showed
-    _conditions: dict[Any, str] = field(default_factory=dict)
+    _facts: dict[int, _Facts] = field(default_factory=dict)
+    _spellings: dict[Any, str] = field(default_factory=dict)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         return features_of(self.schema, self.width)
 
     def rule(self, path: Sequence[Turn], most_levels: int | None = None) -> str:
-        groups: dict[tuple[str, str], list[Turn]] = {}
+        conditions: Conditions = {}
         for turn in path:
-            groups.setdefault(self._quantities[turn.feature], []).append(turn)
-        conditions = [self._remembered(tuple(turns), most_levels) for turns in groups.values()]
-        if len(conditions) > 1:
-            conditions = [f"({text})" if text.endswith(" or is missing") else text for text in conditions]
-        return " and ".join(conditions) or "every row"
+            conditions = self.after(conditions, turn, most_levels)
+        return as_rule(conditions)
+
+    def after(self, conditions: Conditions, turn: Turn, most_levels: int | None = None) -> Conditions:
+        """One more split changes only the condition on its own quantity."""
+        quantity = self._about(turn.feature).quantity
+        turns = (*conditions[quantity][0], turn) if quantity in conditions else (turn,)
+        text = self._condition(turns, most_levels)
+        return conditions | {quantity: (turns, f"({text})" if text.endswith(" or is missing") else text, text)}
 
     def last_condition(self, path: Sequence[Turn], most_levels: int | None = None) -> str:
         """What the path says about the quantity that it tests last."""
-        last = self._quantities[path[-1].feature]
-        return self.rule([turn for turn in path if self._quantities[turn.feature] == last], most_levels)
+        last = self._quantity(path[-1].feature)
+        return self.rule([turn for turn in path if self._quantity(turn.feature) == last], most_levels)
 
     def name(self, feature: int) -> str:
-        column, part = self._quantities[feature]
+        column, part = self._quantity(feature)
         name = _NAMES.get(part, part.replace("_", " ") + " of {}").format(column)
         encoder = self._encoders.get(column)
         if isinstance(encoder, DerivedEncoder):
@@ -106,28 +125,38 @@ class Phrasebook:
     def _encoders(self) -> dict[str, Any]:
         return {} if self.schema is None else {one.name: one for one in (*self.schema.encoders, *self.schema.derived)}
 
-    @cached_property
-    def _quantities(self) -> list[tuple[str, str]]:
-        """For each feature, its column and what it tells of it. Those of one table of levels tell the same."""
-        views = (lookup.view if lookup else None for lookup in map(self.lookup, range(self.width)))
-        return [(one.column, view or one.part) for one, view in zip(self.features, views, strict=True)]
+    def _quantity(self, feature: int) -> tuple[str, str]:
+        """The feature's column, and what it tells of it. Those of one table of levels tell the same."""
+        one, lookup = self.features[feature], self.lookup(feature)
+        return one.column, (lookup and lookup.view) or one.part
 
-    def _remembered(self, turns: tuple[Turn, ...], most_levels: int | None) -> str:
-        """Neighbouring leaves share most of their conditions."""
-        if (turns, most_levels) not in self._conditions:
-            self._conditions[turns, most_levels] = self._condition(turns, most_levels)
-        return self._conditions[turns, most_levels]
+    def _about(self, feature: int) -> _Facts:
+        if feature not in self._facts:
+            self._facts[feature] = self._find_facts(feature)
+        return self._facts[feature]
+
+    def _find_facts(self, feature: int) -> _Facts:
+        column, part = self.features[feature].column, self.features[feature].part
+        encoder, is_flag = self._encoders.get(column), part.rpartition("_")[2] in _EDGES
+        seen = None if self.gaps_seen is None else bool(self.gaps_seen[feature])
+        if encoder is None or isinstance(encoder, DerivedEncoder):  # the model does not record whether it had gaps
+            gap = None if seen is False else np.nan
+        elif encoder.had_gaps or seen or placeholder_words(encoder):
+            gap = float(encoder.encode_values([None])[0, encoder.features.index(part)])
+        else:
+            gap = None
+        subject = column + placeholder_words(encoder) if is_flag else self.name(feature)
+        return _Facts(self._quantity(feature), self.lookup(feature), subject, least_value(encoder, part), gap)
 
     def _condition(self, turns: Sequence[Turn], most_levels: int | None) -> str:
-        feature = turns[0].feature
-        encoder, lookup = self._encoders.get(self.features[feature].column), self.lookup(feature)
+        _, lookup, name, least, gap = self._about(turns[0].feature)
         if lookup:
             words, with_gaps = self._levels(turns, lookup, most_levels)
         else:
-            words, with_gaps = self._bounds(turns, encoder), self._takes_gaps(turns, encoder)
-        name = self.name(feature)
-        if self.features[feature].part.rpartition("_")[2] in _EDGES:
-            name = self.features[feature].column + placeholder_words(encoder)
+            words = self._bounds(turns, least)
+            with_gaps = gap is not None and all(
+                (turn.gaps_right if gap != gap else gap > turn.threshold) == turn.right for turn in turns
+            )
         if words is None:  # no value passes
             return f"{name} is missing"
         if not words:  # every value does
@@ -144,12 +173,14 @@ class Phrasebook:
     def _taken(self, turns: Sequence[Turn], lookup: Lookup) -> np.ndarray:
         return np.logical_and.reduce([turn.takes(_values(lookup, self.features[turn.feature].part)) for turn in turns])
 
-    def _bounds(self, turns: Sequence[Turn], encoder: Any) -> str | None:
-        feature = turns[0].feature
+    def _bounds(self, turns: Sequence[Turn], least: float) -> str | None:
+        feature, low, high = turns[0].feature, None, np.inf
         part = self.features[feature].part
-        low = max((turn.threshold for turn in turns if turn.right), default=None)
-        high = min((turn.threshold for turn in turns if not turn.right), default=np.inf)
-        least = least_value(encoder, part)
+        for _, threshold, _, right in turns:
+            if not right:
+                high = min(high, threshold)
+            elif low is None or threshold > low:
+                low = threshold
         if low == np.inf or high < least or (part == "missing" and low is not None):
             return None
         low = None if low is not None and low < least else low
@@ -159,25 +190,27 @@ class Phrasebook:
         if edge in _EDGES:
             return f"{{}} is {'not ' * (low is None)}the {_EDGES[edge]} day of a {period}"
         if low is None:
-            return f"{{}} <= {self._bound(feature, high)}"
+            return f"{{}} <= {self._spelled(feature, high)}"
         if high == np.inf:
-            return f"{{}} > {self._bound(feature, low)}"
-        return f"{self._bound(feature, low)} < {{}} <= {self._bound(feature, high)}"
+            return f"{{}} > {self._spelled(feature, low)}"
+        return f"{self._spelled(feature, low)} < {{}} <= {self._spelled(feature, high)}"
+
+    def _spelled(self, *bound: Any) -> str:
+        """A threshold stands in the rule of every leaf below it."""
+        if bound not in self._spellings:
+            self._spellings[bound] = self._bound(*bound)
+        return self._spellings[bound]
 
     def _bound(self, feature: int, threshold: float) -> str:
         """Every digit is printed, so that the rule is exact."""
         whole = self.features[feature].part in _WHOLE
         return str(spell(np.floor(threshold) if whole else self.decode(feature, threshold))).replace("T", " ")
 
-    def _takes_gaps(self, turns: Sequence[Turn], encoder: Any) -> bool:
-        feature = turns[0].feature
-        seen = None if self.gaps_seen is None else bool(self.gaps_seen[feature])
-        if encoder is None or isinstance(encoder, DerivedEncoder):  # the model does not record whether it had gaps
-            gap, possible = np.full(1, np.nan), seen is not False
-        else:
-            gap = encoder.encode_values([None])[:, encoder.features.index(self.features[feature].part)]
-            possible = bool(encoder.had_gaps or seen or placeholder_words(encoder))
-        return possible and all(turn.takes(gap)[0] for turn in turns)
+
+def as_rule(conditions: Conditions) -> str:
+    if len(conditions) > 1:
+        return " and ".join([joined for _, joined, _ in conditions.values()])
+    return next((alone for _, _, alone in conditions.values()), "every row")
 
 
 def _values(lookup: Lookup, part: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tablewood.engine.ensemble import Ensemble
-from tablewood.explain.trees.conditions import Turn
+from tablewood.explain.trees.conditions import Conditions, Phrasebook, Turn, as_rule
 
 
 class Node(NamedTuple):
@@ -56,6 +56,18 @@ class Outline:
                 left, right = self.trees.splits["child"][node].tolist()
                 waiting.append((right, [*path, self._turn(node, True)], end))
                 waiting.append((left, [*path, self._turn(node, False)], self.firsts[right]))
+
+    def rules(self, words: Phrasebook) -> Iterator[str]:
+        """Of every leaf, from left to right."""
+        waiting: list[tuple[int, Conditions]] = [(int(self.trees.roots[0]), {})]
+        while waiting:
+            node, conditions = waiting.pop()
+            if node < 0:
+                yield as_rule(conditions)
+                continue
+            threshold, children, feature, gaps_right = self.trees.splits[node].item()
+            for right, child in zip((True, False), children.tolist()[::-1], strict=True):
+                waiting.append((child, words.after(conditions, Turn(feature, threshold, bool(gaps_right), right))))
 
     def _turn(self, node: int, right: bool) -> Turn:
         threshold, _, feature, gaps_right = self.trees.splits[node].item()

@@ -1,5 +1,6 @@
 """Scoring binary splits: the best of each column, and every one of one column."""
 
+import os
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,13 +12,16 @@ from tablewood.engine.sweep.impurities import CRITERIA, Cuts, score_cuts
 from tablewood.engine.threads import run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.labelled import Labelled, holds_numbers, read_labelled, separate_target
+from tablewood.explain.scored import has_doubtful_marks
 from tablewood.explain.trees.conditions import Phrasebook, Turn
 from tablewood.explain.trees.split_results import BestSplits, Scoring, SplitScores
 from tablewood.models.settings import thread_count
 from tablewood.table.encoders.date import DATE_PARTS
+from tablewood.table.frames import is_pandas
 from tablewood.table.names import find_column
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import Preparation
+from tablewood.table.sources import as_frame
 from tablewood.table.typed import TypedTable
 
 _CELLS_FOR_THREADS = 200_000
@@ -74,7 +78,7 @@ def split_scores(
 
     A date is cut by time; "saledate.month" names one of its parts. Levels are cut in the order that scores best.
     """
-    labelled, scoring = _read(X, y, criterion, preparation)
+    labelled, scoring = _read(X if preparation else _only(X, column, y), y, criterion, preparation)
     rows = labelled.training.rows
     derived = tuple(rows.preparation.derived) if isinstance(rows, TypedTable) else ()
     source, _, part = str(column).rpartition(".")
@@ -94,6 +98,17 @@ def split_scores(
     if words.gaps_seen is not None and words.gaps_seen[feature]:
         frame = frame.with_columns(gaps=pl.Series(cuts.gaps_right).replace_strict({True: "right", False: "left"}))
     return SplitScores(scoring, words.name(feature), frame, words.thresholds(feature, np.fmax(under, over)[-1:])[0])
+
+
+def _only(X: Any, *wanted: Any) -> Any:
+    """A frame without its other columns, unless those may be needed to tell what a cell such as 12.500 means."""
+    names = list(dict.fromkeys(name for name in wanted if isinstance(name, str)))
+    if not (is_pandas(X) or isinstance(X, (pl.DataFrame, str, os.PathLike))):
+        return X
+    X = X if is_pandas(X) else as_frame(X)
+    if not names or names[0] != wanted[0] or any(list(X.columns).count(name) != 1 for name in names):
+        return X
+    return X if any(map(has_doubtful_marks, as_frame(X[names]))) else X[names]
 
 
 def _read(X: Any, y: Any, criterion: str | None, preparation: Preparation | None) -> tuple[Labelled, Scoring]:
@@ -120,8 +135,8 @@ def _sweep(
     training = labelled.training
     schema, matrix = training.encode(cross_fit=False)
     words = Phrasebook(schema, matrix.shape[1], np.zeros(matrix.shape[1], bool))
-    features = [index for index, one in enumerate(words.features) if column in (None, one.column)]
-    threads = thread_count(n_jobs) if matrix.size > _CELLS_FOR_THREADS else 1
+    features = [index for index, one in enumerate(words.features) if column is None or one.column == column]
+    threads = thread_count(n_jobs) if len(matrix) * len(features) > _CELLS_FOR_THREADS else 1
     ranked = ranked_features(matrix if column is None else matrix[:, features], threads) if features else []
 
     def sweep(place: int) -> _Sweep | None:

@@ -80,7 +80,7 @@ class Rules(Result):
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each leaf, from left to right. `leaf` is the number that our `apply` gives."""
-        return self._frame(np.arange(self.n_leaves), None)
+        return self._frame(self.outline.leaves, list(self.outline.rules(self.words)))
 
     def shown(self) -> pl.DataFrame:
         return self._largest
@@ -110,11 +110,12 @@ class Rules(Result):
     @cached_property
     def _largest(self) -> pl.DataFrame:
         places = np.argsort(-self.sizes[self.outline.leaves], kind="stable")[: self.rows_shown]
-        return self._frame(np.sort(places), _LEVELS_PRINTED)
+        leaves = self.outline.leaves[np.sort(places)]
+        return self._frame(
+            leaves, [self.words.rule(self.outline.path_to(at), _LEVELS_PRINTED) for at in leaves.tolist()]
+        )
 
-    def _frame(self, places: np.ndarray, most_levels: int | None) -> pl.DataFrame:
-        leaves = self.outline.leaves[places]
-        texts = [self.words.rule(self.outline.path_to(leaf), most_levels) for leaf in leaves.tolist()]
+    def _frame(self, leaves: np.ndarray, texts: list[str]) -> pl.DataFrame:
         outcomes = self._outcomes(self.outline.values(leaves))
         return pl.DataFrame({"leaf": leaves, self.unit: self.sizes[leaves], **outcomes, "rule": texts})
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class NumericColumns:
     def for_table(self, X: Any) -> "NumericColumns":
         """The same columns under the names that X gives them."""
         if has_no_names(X):
-            return replace(self, levels={}) if self.arrays_hold_codes else self
+            return replace(self, levels={}) if self.arrays_hold_codes and self.levels else self
         names = unique_names(X.columns) if is_pandas(X) or isinstance(X, pl.DataFrame) else list(as_columns(X))
         return replace(self, names=tuple(self._find(names)), by_name=True)
 
@@ -167,3 +167,9 @@ class NumericColumns:
         if self.zero and (tiny := (np.abs(numbers) <= self.zero) & (numbers != 0)).any():
             numbers = np.where(tiny, 0, numbers)
         return numbers if np.isnan(self.missing) else np.where(numbers == self.dtype(self.missing), np.nan, numbers)
+
+
+@lru_cache(4)
+def numbered_columns(width: int) -> NumericColumns:
+    """Those of a plain array. Naming thousands of them takes longer than many a question does."""
+    return NumericColumns.named(None, width)
