@@ -13,11 +13,10 @@ from tablewood.explain.groups import (
     MOST_GROUPS,
     commonest,
     far_ends,
-    group_labels,
+    group_rows,
     is_scale,
     rarer_note,
     rarer_words,
-    summarise_groups,
 )
 from tablewood.explain.result import Result
 from tablewood.explain.wording import count, left_out
@@ -96,15 +95,38 @@ class Comparison(Result):
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
-        groups, outcome = group_labels(self.values), pl.col("outcome")
-        if self.outcome is None:
-            return summarise_groups(groups, {}).with_columns(share=pl.col("rows") / len(groups))
-        if isinstance(self.outcome.dtype, pl.Enum):
-            summaries = [(outcome == label).mean().alias(rate) for rate, label in self._rates.items()]
+        (labels, places), outcome = group_rows(self.values), self.outcome
+        rows = np.bincount(places)
+        columns: dict[str, Any] = {"group": labels.extend_constant(None, len(rows) - len(labels)), "rows": rows}
+        if outcome is None:
+            columns["share"] = rows / len(places)
+        elif isinstance(outcome.dtype, pl.Enum):
+            cells = places * np.intp(len(self._rates)) + outcome.to_physical().to_numpy()
+            counts = np.bincount(cells, minlength=len(rows) * len(self._rates)).reshape(len(rows), -1)
+            columns |= dict(zip(self._rates, counts.T / rows, strict=True))
         else:
-            quantiles = (outcome.quantile(share, "linear").alias(name) for name, share in _QUANTILES.items())
-            summaries = [outcome.mean().alias("mean"), *quantiles]
-        return summarise_groups(groups, {"outcome": self.outcome}, *summaries)
+            moments = pl.Datetime("us") if outcome.dtype.is_temporal() else pl.Float64
+            spreads = _spreads(outcome.cast(moments).to_physical().cast(pl.Float64).to_numpy(), places, rows)
+            columns |= {name: pl.Series(values).cast(moments) for name, values in spreads.items()}
+        return pl.DataFrame(columns)
+
+
+def _spreads(amounts: np.ndarray, places: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean and the quantiles of each group."""
+    starts = np.cumsum(rows) - rows
+    if len(rows) < 2**16:  # NumPy has a quicker sort for 16 bits, and for plain values
+        ordered = amounts[np.argsort(places.astype(np.uint16), kind="stable")]
+        for group in np.split(ordered, starts[1:]):
+            group.sort()
+    else:
+        order = np.argsort(amounts)
+        ordered = amounts[order][np.sort(places[order] << 32 | np.arange(len(order))) & 0xFFFF_FFFF]
+    found = {"mean": np.add.reduceat(ordered, starts) / rows}
+    for name, share in _QUANTILES.items():
+        part, whole = np.modf(share * (rows - 1))
+        below = starts + whole.astype(np.intp)
+        found[name] = ordered[below] * (1 - part) + ordered[below + (part > 0)] * part
+    return found
 
 
 def compare(
@@ -153,19 +175,20 @@ def _only(table: Any, names: list[str], preparation: Preparation, sheet: str | i
 
 
 def _holds_amounts(values: pl.Series) -> bool:
-    return (values.dtype.is_numeric() or values.dtype.is_temporal()) and values.n_unique() > _MOST_CLASSES
+    return (values.dtype.is_numeric() or values.dtype.is_temporal()) and any(
+        part.n_unique() > _MOST_CLASSES for part in (values.head(200), values)
+    )
 
 
 def _classes(values: pl.Series) -> pl.Series:
     """There are only so many colours, so the rarer of many classes are pooled."""
-    groups = group_labels(values)
-    labels = groups.dtype.categories.to_list()  # type: ignore[attr-defined]
-    if len(labels) <= _MOST_CLASSES:
-        return groups
-    counts = np.bincount(groups.to_physical().to_numpy())
-    kept = [labels[code] for code in np.sort(np.argsort(-counts, kind="stable")[: _MOST_CLASSES - 1])]
-    others = f"({len(labels) - len(kept):,} others)"
-    return groups.cast(pl.String).replace_strict(kept, kept, default=others).cast(pl.Enum([*kept, others]))
+    labels, places = group_rows(values)
+    if len(labels) > _MOST_CLASSES:
+        kept = np.sort(np.argsort(-np.bincount(places), kind="stable")[: _MOST_CLASSES - 1])
+        pooled = np.full(len(labels), len(kept))
+        pooled[kept] = np.arange(len(kept))
+        labels, places = labels.gather(kept).extend_constant(f"({len(labels) - len(kept):,} others)", 1), pooled[places]
+    return labels.cast(pl.Enum(labels)).gather(places).alias(values.name)
 
 
 def _is_finite(values: pl.Series) -> pl.Series:

@@ -37,8 +37,13 @@ class Field:
 
     @cached_property
     def _ranked(self) -> tuple[np.ndarray, np.ndarray]:
-        distinct, codes = np.unique(self.values, return_inverse=True)
-        return distinct[~np.isnan(distinct)], codes
+        known = self.values if self.known.all() else self.values[self.known]  # NaN makes a sort several times slower
+        distinct, places = _counted(known) or np.unique(known, return_inverse=True)
+        if len(known) == len(self.values):
+            return distinct, places
+        codes = np.full(len(self.values), len(distinct))
+        codes[self.known] = places
+        return distinct, codes
 
     @property
     def distinct(self) -> np.ndarray:
@@ -115,6 +120,16 @@ class Field:
         return f"{value:,.0f}" if 10_000 <= abs(value) < 1e15 else f"{value:.6g}"
 
 
+def _counted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """What `np.unique` gives, without a sort, for whole numbers that lie close together."""
+    if not len(values) or not values[0].is_integer() or not values.max() < (low := values.min()) + 2 * len(values):
+        return None
+    if not ((steps := (values - low).astype(np.intp)) + low == values).all():
+        return None
+    present = np.bincount(steps) > 0
+    return np.flatnonzero(present) + low, (np.cumsum(present) - 1)[steps]
+
+
 def named_columns(names: Any, known: Iterable[str], option: str) -> list[str]:
     """What an option names: one column, or several."""
     known = list(known)
@@ -133,7 +148,8 @@ def field_of(parts: Sequence[Column], preparation: Preparation) -> Field:
     """Columns that are read alike, end to end. The placeholders that the user has named are gaps."""
     first = parts[0]
     if first.keys is None:
-        values = np.concatenate([part.values for part in parts], dtype=np.float64)
+        cells = first.values if len(parts) == 1 else np.concatenate([part.values for part in parts])
+        values = cells.astype(np.float64, copy=False)
         field = Field(first.name, "date" if first.reading.kind == "date" else "number", values)
         if (cleaning := learn_cleaning(first, preparation, None)) is None:
             return field

@@ -17,6 +17,7 @@ from tablewood.explain.result import Result
 from tablewood.explain.wording import count, figure, percent
 from tablewood.models.training import Target
 from tablewood.table.parsing.words import show
+from tablewood.table.threads import each
 
 _MOST_ROWS = 100_000
 _MOST_CELLS = 8_000_000
@@ -67,8 +68,9 @@ def placeholders(X: Any, y: Any = None) -> Placeholders:
         target = outcome.target
     rows = sample_rows(len(table), rows_allowed(len(table.columns), _MOST_ROWS, _MOST_CELLS), np.random.default_rng(0))
     findings = []
-    for field in fields_of(table.without_levels().take(rows)):
-        if found := find_sentinels(field):
+    fields = fields_of(table.without_levels().take(rows))
+    for field, found in zip(fields, each(find_sentinels, fields, len(rows)), strict=True):
+        if found:
             findings.append(_finding(field_of([table.column(field.name)], table.preparation), found, target))
     return Placeholders(tuple(findings))
 

@@ -1,5 +1,6 @@
 """What was understood of a table, column by column."""
 
+import heapq
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
@@ -11,12 +12,13 @@ from tablewood.explain.result import Result
 from tablewood.explain.wording import count
 from tablewood.table.cells import spell_moment
 from tablewood.table.column import Column
-from tablewood.table.encoders.levels import group_levels
+from tablewood.table.encoders.levels import find_levels
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import DateOrder, Preparation
+from tablewood.table.threads import each
 from tablewood.table.typed import type_table
 
-_BARS = 30
+_BARS, _NAMED = 30, 3
 _VALUES_WIDTH = 56
 
 
@@ -70,7 +72,11 @@ class Profile(Result):
 
 
 def profile(
-    table: Any, *, kinds: Mapping[str, str] | None = None, date_order: DateOrder = None, sheet: str | int | None = None
+    table: Any,
+    *,
+    kinds: Mapping[str, str] | None = None,
+    date_order: DateOrder = None,
+    sheet: str | int | None = None,
 ) -> Profile:
     """Each column's kind, gaps and values, and how it was read. The options are those of `read_table`.
 
@@ -78,26 +84,35 @@ def profile(
     """
     problems: dict[str, str] = {}
     typed = type_table(table, Preparation().with_options(kinds, date_order), sheet=sheet, problems=problems)
-    found = [_levels(column) if column.reading.has_levels else _values(column) for column in typed.typed.values()]
+    found = each(_look_at, typed.typed.values(), len(typed))
     columns, shapes = tuple(column for column, _ in found), tuple(shape for _, shape in found)
     return Profile(len(typed), columns, shapes, (*problems.values(), *typed.notices))
 
 
+def _look_at(column: Column) -> tuple[ColumnProfile, np.ndarray]:
+    return _levels(column) if column.reading.has_levels else _values(column)
+
+
 def _levels(column: Column) -> tuple[ColumnProfile, np.ndarray]:
-    _, levels, labels = group_levels(column, Preparation())
-    frequent = np.argsort(-levels.counts[:-1], kind="stable")[:_BARS]
-    shown = [f"{show([labels[levels.keys[place]]])} ({levels.counts[place]:,.0f})" for place in frequent[:3]]
+    levels = find_levels(column, column.reading, Preparation())[1]
+    counts = levels.counts[:-1]
+    bars = np.sort(counts)[::-1][:_BARS]
+    tied = np.flatnonzero(counts >= bars[:_NAMED].min(initial=np.inf)).tolist()
+    named = heapq.nsmallest(_NAMED, zip((-counts[tied]).tolist(), map(levels.keys.__getitem__, tied), strict=True))
+    labels = column.labels({key for _, key in named})
+    shown = [f"{show([labels[key]])} ({-rows:,.0f})" for rows, key in named]
     while len(values := ", ".join(shown)) > _VALUES_WIDTH and len(shown) > 1:
         shown.pop()
     gaps, distinct = int(levels.counts[-1]), len(levels.keys)
     summary = ColumnProfile(column.name, column.reading.kind, gaps, distinct, None, None, None, values, "")
-    return summary, levels.counts[frequent]
+    return summary, bars
 
 
 def _values(column: Column) -> tuple[ColumnProfile, np.ndarray]:
-    reading, known = column.reading, ~np.isnan(column.values)
-    values = np.sort(column.values[known]).astype(np.float64)
-    distinct = len(np.unique(values) if column.remainders is None else column.as_levels().cells.texts)
+    reading, values = column.reading, np.sort(column.values.astype(np.float64, copy=False))
+    values = values[: np.searchsorted(values, np.nan)]
+    distinct = int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
+    distinct = distinct if column.remainders is None else len(column.as_levels().cells.texts)
     low = middle = high = None
     text = ""
     if len(values) and reading.kind == "date":
@@ -114,9 +129,10 @@ def _values(column: Column) -> tuple[ColumnProfile, np.ndarray]:
         reading.gap_words and f"gaps {show(reading.gap_words, 3)}",
     ]
     read_with = "; ".join(note for note in notes if isinstance(note, str))
-    gaps = int((~known).sum())
+    gaps = len(column) - len(values)
     summary = ColumnProfile(column.name, reading.kind, gaps, distinct, low, middle, high, text, read_with)
-    return summary, _histogram(values[np.isfinite(values)], min(distinct, _BARS))
+    finite = values[np.searchsorted(values, -np.inf, "right") : np.searchsorted(values, np.inf)]
+    return summary, _histogram(finite, min(distinct, _BARS))
 
 
 def _histogram(ascending: np.ndarray, bins: int) -> np.ndarray:

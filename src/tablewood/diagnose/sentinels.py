@@ -20,11 +20,12 @@ _MOST_CODES = 3  # at each end, as in 997, 998 and 999
 
 def find_sentinels(field: Field) -> dict[float, str]:
     """Each placeholder, with the reason to think so."""
-    values, counts = np.unique(field.values[np.isfinite(field.values)], return_counts=True)
+    values, counts = np.unique(field.values, return_counts=True)
+    values, counts = values[np.isfinite(values)], counts[np.isfinite(values)]
     found: dict[float, str] = {}
     with np.errstate(over="ignore", invalid="ignore"):
-        for _ in range(2):  # a code at one end can hide one at the other
-            for sign in (1, -1):
+        for again in (False, True):  # a code at one end can hide one at the other
+            for sign in (1, -1) if found or not again else ():
                 while ends := _at_end(field, values[::sign], counts[::sign]):
                     found |= ends
                     others = ~np.isin(values, list(ends))

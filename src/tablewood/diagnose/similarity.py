@@ -4,12 +4,14 @@ Nothing here looks at the target: mean targets of unrelated columns would all co
 """
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from tablewood.engine.sweep.columns import ranked_features
-from tablewood.engine.threads import blocks
+from tablewood.engine.threads import blocks, run_all
+from tablewood.models.blas import one_blas_thread
 from tablewood.table.schema import Feature
 
 _ORDERED_PARTS = ("value", "log", "elapsed", "code", "number", "count", "length")  # the first that a column has
@@ -46,19 +48,28 @@ def rank_correlations(matrix: np.ndarray, features: Sequence[Feature], threads: 
             orderings += [_Ordering(len(names), levels, _scores(counts, order)) for order in orders]
             names.append(column)
 
-    products = np.zeros((len(orderings), len(orderings)))
-    for rows in blocks(len(matrix), max(512, _CELLS_AT_ONCE // max(len(orderings), 1))):
-        block = np.empty((len(orderings), rows.stop - rows.start))
-        for out, ordering in zip(block, orderings, strict=True):
-            ordering.scores.take(ordering.levels[rows], out=out, mode="clip")
-        products += block @ block.T
-    starts = np.searchsorted([ordering.column for ordering in orderings], np.arange(len(names)))
-    highest, lowest = (
-        pick.reduceat(pick.reduceat(products, starts), starts, axis=1) for pick in (np.maximum, np.minimum)
-    )
-    correlations = np.where(highest >= -lowest - 1e-12, highest, lowest).clip(-1, 1)
+    with one_blas_thread():
+        quarters = blocks(len(matrix), max(2_000, -(-len(matrix) // 4)))
+        products = reduce(np.add, run_all(partial(_products, orderings), quarters, threads))
+    if len(orderings) > len(names):
+        starts = np.searchsorted([ordering.column for ordering in orderings], np.arange(len(names)))
+        highest, lowest = (
+            pick.reduceat(pick.reduceat(products, starts), starts, axis=1) for pick in (np.maximum, np.minimum)
+        )
+        products = np.where(highest >= -lowest - 1e-12, highest, lowest)
+    correlations = products.clip(-1, 1, out=products)
     np.fill_diagonal(correlations, 1)
     return names, correlations
+
+
+def _products(orderings: list[_Ordering], part: slice) -> np.ndarray:
+    products = np.zeros((len(orderings), len(orderings)))
+    for rows in blocks(part.stop - part.start, max(1_000, _CELLS_AT_ONCE // max(len(orderings), 1))):
+        block = np.empty((len(orderings), rows.stop - rows.start))
+        for out, ordering in zip(block, orderings, strict=True):
+            ordering.scores.take(ordering.levels[part][rows], out=out, mode="clip")
+        products += block @ block.T
+    return products
 
 
 def _ordered(matrix: np.ndarray, parts: dict[str, int]) -> np.ndarray | None:

@@ -12,6 +12,7 @@ from tablewood.notices import notify
 from tablewood.table.column import Column
 from tablewood.table.frames import RawColumn, RawColumns
 from tablewood.table.names import find_column
+from tablewood.table.plain import side_by_side
 from tablewood.table.preparation import EVERY_OTHER, Preparation, as_preparation
 from tablewood.table.sources import as_columns
 from tablewood.table.typed import TypedTable, type_table
@@ -61,7 +62,8 @@ class Source:
         typed = whole if is_all else {name: column.take(rows) for name, column in whole.items()}
         for are_levels, preparation in enumerate([None, Preparation(kinds={EVERY_OTHER: "text"})]):
             names = [name for name in self.columns if name in self.raw and is_text(self.raw[name]) == are_levels]
-            typed |= _typed({name: self.raw[name] if is_all else self.raw[name][rows] for name in names}, preparation)
+            raw = {name: self.raw[name] for name in names}
+            typed |= _typed(raw if is_all else take_cells(raw, rows), preparation)
         return replace(self.whole, typed={name: typed[name] for name in self.columns}, n_rows=len(rows))
 
     def _holding(self, name: str) -> TypedTable:
@@ -82,10 +84,16 @@ def open_source(X: Any, preparation: Preparation | None = None) -> Source:
     if texts and n_rows > 4 * _GLANCE:
         problems: dict[str, str] = {}
         rows = np.random.default_rng(0).integers(n_rows, size=_GLANCE)
-        seen = type_table({name: column[rows] for name, column in texts.items()}, problems=problems).typed
+        seen = type_table(take_cells(texts, rows), problems=problems).typed
         texts = {name: raw[name] for name, one in seen.items() if one.reading.kind != "text" or name in problems}
     whole = TypedTable(_typed(texts, None), n_rows, Preparation(), tuple(raw))
     return Source(tuple(raw), whole, {name: column for name, column in raw.items() if name not in texts})
+
+
+def take_cells(raw: RawColumns, rows: np.ndarray) -> RawColumns:
+    series = {name: column for name, column in raw.items() if isinstance(column, pl.Series)}
+    taken = dict(zip(series, side_by_side(series)[rows], strict=True)) if series else {}
+    return {name: taken[name] if name in series else column[rows] for name, column in raw.items()}
 
 
 def is_text(column: RawColumn) -> bool:

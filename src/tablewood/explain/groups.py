@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tablewood.table.distinct import distinct_texts
 from tablewood.table.parsing.words import natural_order, spell
 
 FEW_VALUES = 15
 MOST_GROUPS = 30  # that are printed or drawn
 _RANGES = 10
+_MOST_IN_NATURAL_ORDER = 10_000  # levels; more are in the order of their characters
 _FAR = 3  # times the range of the other values
 
 
@@ -19,16 +21,28 @@ def is_scale(values: pl.Series) -> bool:
     return ordered and any(part.drop_nulls().n_unique() > FEW_VALUES for part in (values.head(200), values))
 
 
-def group_labels(values: pl.Series) -> pl.Series:
-    """Each row's group, as an Enum in the groups' order, with null for a gap."""
+def group_rows(values: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The groups' labels in order, and each row's position among them. A gap comes after the last."""
     if is_scale(values):
         return _ranges(values)
-    distinct = values.drop_nulls().unique().sort()
-    labels = [str(spell(value)) for value in distinct]
-    order = sorted(labels, key=lambda label: natural_order(label.lower())) if values.dtype == pl.String else labels
-    if not labels:
-        return pl.Series(values.name, [None] * len(values), pl.Enum([]))
-    return values.replace_strict(distinct, labels, default=None, return_dtype=pl.String).cast(pl.Enum(order))
+    if values.dtype != pl.String:
+        distinct = values.drop_nulls().unique().sort()
+        places = values.rank("dense").fill_null(len(distinct) + 1).to_numpy() - 1
+        return pl.Series([str(spell(value)) for value in distinct], dtype=pl.String), places.astype(np.intp)
+    texts, codes = distinct_texts(values)
+    labels = pl.Series(texts, dtype=pl.String)
+    order = labels.arg_sort().to_numpy()
+    if len(order) <= _MOST_IN_NATURAL_ORDER:
+        order = np.array(sorted(order.tolist(), key=lambda code: natural_order(texts[code].lower())), np.intp)
+    places = np.full(len(order) + 1, len(order))
+    places[order] = np.arange(len(order))
+    return labels.gather(order), places[codes]
+
+
+def group_labels(values: pl.Series) -> pl.Series:
+    """Each row's group, as an Enum in the groups' order, with null for a gap."""
+    labels, places = group_rows(values)
+    return labels.cast(pl.Enum(labels)).extend_constant(None, 1).gather(places).alias(values.name)
 
 
 def summarise_groups(groups: pl.Series, columns: dict[str, object], *summaries: pl.Expr) -> pl.DataFrame:
@@ -67,20 +81,27 @@ def far_ends(values: pl.Series) -> list[Any]:
     return [distinct[end] for end, inner in ((0, 1), (-1, -2)) if abs(numbers[end] - numbers[inner]) > reach]
 
 
-def _ranges(values: pl.Series) -> pl.Series:
+def _ranges(values: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """About equal numbers of rows. A label gives the lowest and the highest value in its range."""
-    ascending = values.drop_nulls().sort()
-    highs = ascending.gather(np.arange(1, _RANGES + 1) * len(ascending) // _RANGES - 1).unique(maintain_order=True)
-    lows = ascending.gather([0, *ascending.search_sorted(highs[:-1], "right")])
+    physical = values.to_physical()
+    numbers = (
+        physical.fill_null(0).cast(pl.Float64) if values.dtype == pl.Int128 else physical.fill_null(0)
+    ).to_numpy()
+    gaps = values.is_null().to_numpy()
+    ascending = np.sort(numbers[~gaps] if values.has_nulls() else numbers)
+    cuts = np.unique(ascending[np.arange(1, _RANGES + 1) * len(ascending) // _RANGES - 1])
+    starts = ascending[[0, *np.searchsorted(ascending, cuts[:-1], "right")]]
+    lows, highs = (pl.Series(ends).cast(values.dtype) for ends in (starts, cuts))
     for digits in range(5, 19):  # the fewest that keep the ends apart
         ends = [[_spelled(end, digits) for end in pair] for pair in zip(lows, highs, strict=True)]
         if len({end for pair in ends for end in pair}) == len({*lows, *highs}):
             break
     labels = [" to ".join(dict.fromkeys(pair)) for pair in ends]
-    places = highs.search_sorted(values, "left").clip(0, len(labels) - 1)
-    return pl.select(
-        pl.when(values.is_not_null()).then(pl.Series(labels, dtype=pl.Enum(labels)).gather(places))
-    ).to_series()
+    places = np.zeros(len(numbers), np.uint8)
+    for cut in cuts[:-1]:
+        places += numbers > cut
+    places[gaps] = len(labels)
+    return pl.Series(labels), places
 
 
 def _spelled(value: object, digits: int) -> str:

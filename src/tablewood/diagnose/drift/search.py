@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tablewood.diagnose.drift.result import Drift, Round
-from tablewood.diagnose.drift.shift import Shift, describe_shift, measure_shift
+from tablewood.diagnose.drift.shift import Shift, describe_shift
 from tablewood.diagnose.drift.sides import Sides, pair_tables, split_by_time
 from tablewood.diagnose.fields import Field, time_column
 from tablewood.diagnose.finding import Finding, Severity
@@ -52,7 +52,7 @@ def drift(
     sides = split_by_time(table, str(time), ignore, random) if new is None else pair_tables(table, new, ignore, random)
     clock = next((field for field in sides.fields if field.name == time), None)
     fields = {field.name: field for field in sides.fields if field is not clock and field.varies}
-    shifts = {name: measure_shift(field, sides.is_new, len(fields)) for name, field in fields.items()}
+    shifts = {name: Shift(field, sides.is_new, len(fields)) for name, field in fields.items()}
     moved = [name for name, one in shifts.items() if one.is_real and (one.auc >= _NOTICEABLE or one.novel >= _NOVEL)]
     moved.sort(key=lambda name: -round(shifts[name].auc, 3))
     scout = Scout(sides.is_new.astype(np.float64), 2, int(random.integers(2**32)), threads)

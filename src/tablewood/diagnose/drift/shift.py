@@ -1,6 +1,8 @@
 """How one column moved between the old rows and the new."""
 
-from typing import Any, NamedTuple
+import math
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc, ndtr
@@ -14,34 +16,43 @@ _ROWS_A_BIN = 10
 _FALSE_ALARMS = 0.002  # the chance that any column of an unchanged table is named
 
 
-class Shift(NamedTuple):
-    auc: float  # of this column alone
-    is_real: bool
-    novel: float  # the share of the new rows with a value or a gap that the old rows have next to none of
+class Shift:
+    """`tries` is the number of columns that are compared."""
+
+    def __init__(self, field: Field, is_new: np.ndarray, tries: int) -> None:
+        new_rows = np.count_nonzero(is_new)
+        old_rows, is_nominal = len(is_new) - new_rows, field.kind == "levels" and not field.is_id
+        most = min(_LEVELS if field.kind == "levels" else _RANGES, max(2, min(old_rows, new_rows) // _ROWS_A_BIN))
+        if is_nominal:
+            bins = np.where(field.known & (field.counts[field.codes] < _ROWS_A_BIN), most + 1, field.bins(most))
+        else:
+            bins = Field("", "number", field.values).bins(most) if field.kind == "levels" else field.bins(most)
+        cells = (_halves(len(bins)) + is_new) * (most + 2) + bins
+        self._counts = np.bincount(cells, minlength=4 * (most + 2)).reshape(2, 2, -1)
+        new = np.bincount(field.codes[is_new], minlength=len(field.counts))
+        old, chance, self._by_rank = field.counts - new, _chance_of(self._counts.sum(axis=0)), 0.5
+        before, after = old_rows - old[-1], new_rows - new[-1]
+        if not is_nominal and len(field.distinct) > 1 and before and after:
+            counts = field.counts[:-1]
+            ranks = (np.cumsum(counts) - counts / 2) / (before + after) - 0.5
+            lead, spread = abs((ranks * new[:-1]).sum()) * (1 / before + 1 / after), (ranks**2 * counts).sum()
+            chance = min(chance, 2 * ndtr(-lead / math.sqrt(spread / (before * after))))
+            self._by_rank = 0.5 + lead * before * after / (old_rows * new_rows)
+        # The share of the new rows with a value or a gap that the old rows have next to none of.
+        self.novel = _novel_rows(field, old, new_rows / len(is_new), tries) / new_rows
+        self.is_real = bool(2 * chance * tries < _FALSE_ALARMS) or self.novel > 0
+
+    @cached_property
+    def auc(self) -> float:
+        """Of this column alone. Each half of the rows is scored by the other's rates, so that noise earns nothing."""
+        by_bin = np.mean([_area(scored, learned) for scored, learned in (self._counts, self._counts[::-1])])
+        return float(max(by_bin, self._by_rank, 0.5 + self.novel / 2))
 
 
-def measure_shift(field: Field, is_new: np.ndarray, tries: int) -> Shift:
-    old_rows, new_rows = int((~is_new).sum()), int(is_new.sum())
-    most = min(_LEVELS if field.kind == "levels" else _RANGES, max(2, min(old_rows, new_rows) // _ROWS_A_BIN))
-    if field.kind == "levels" and not field.is_id:
-        bins = np.where(field.known & (field.counts[field.codes] < _ROWS_A_BIN), most + 1, field.bins(most))
-    else:
-        bins = Field("", "number", field.values).bins(most) if field.kind == "levels" else field.bins(most)
-    # Each half of the rows is scored by the other half's rates, so that noise earns nothing.
-    half = np.random.default_rng(0).integers(2, size=len(bins))  # not by turns, since rows may come in cycles
-    halves = np.bincount((half * 2 + is_new) * (most + 2) + bins, minlength=4 * (most + 2))
-    halves = halves.reshape(2, 2, -1)
-    auc = float(np.mean([_area(scored, learned) for scored, learned in (halves, halves[::-1])]))
-    counts = halves.sum(axis=0)
-    chance = _chance_of(counts)
-    if (field.kind != "levels" or field.is_id) and len(field.distinct) > 1:
-        old, new = field.ranks[field.known & ~is_new], field.ranks[field.known & is_new]
-        if len(old) and len(new):
-            lead, spread = abs(new.mean() - old.mean()), np.concatenate([old, new]).std()
-            chance = min(chance, 2 * ndtr(-lead / spread / np.sqrt(1 / len(old) + 1 / len(new))))
-            auc = max(auc, 0.5 + lead * len(old) * len(new) / (old_rows * new_rows))
-    novel = _novel_share(field, is_new, tries)
-    return Shift(float(max(auc, 0.5 + novel / 2)), bool(2 * chance * tries < _FALSE_ALARMS) or novel > 0, novel)
+@lru_cache(1)
+def _halves(rows: int) -> np.ndarray:
+    """0 or 2, by chance. Not by turns, since rows may come in cycles."""
+    return 2 * np.random.default_rng(0).integers(2, size=rows)
 
 
 def _area(scored: np.ndarray, learned: np.ndarray) -> float:
@@ -65,16 +76,12 @@ def _chance_of(counts: np.ndarray) -> float:
     return float(chdtrc(counts.shape[1] - 1, (np.square(counts - expected) / expected).sum()))
 
 
-def _novel_share(field: Field, is_new: np.ndarray, tries: int) -> float:
+def _novel_rows(field: Field, old: np.ndarray, share_new: float, tries: int) -> int:
     """The most rows that are all new, of those past either end, of one level, or empty; if chance cannot do that."""
-    old = np.bincount(field.codes[~is_new], minlength=len(field.counts))
-    unseen = np.where(old == 0, field.counts, 0)
-    if field.kind == "levels" or not old[:-1].any():
-        least = np.log(_FALSE_ALARMS / (tries * len(old))) / np.log(is_new.mean())
-        return float(unseen[unseen > least].sum() / is_new.sum())
-    first, last = np.flatnonzero(old[:-1])[[0, -1]]
-    runs = np.array([unseen[:first].sum(), unseen[last:-1].sum(), unseen[-1]])
-    return float(runs[runs > np.log(_FALSE_ALARMS / (3 * tries)) / np.log(is_new.mean())].sum() / is_new.sum())
+    unseen, seen = np.where(old == 0, field.counts, 0), np.flatnonzero(old[:-1])
+    if field.kind != "levels" and len(seen):
+        unseen = np.array([unseen[: seen[0]].sum(), unseen[seen[-1] : -1].sum(), unseen[-1]])
+    return int(unseen[unseen > math.log(_FALSE_ALARMS / (tries * len(unseen))) / math.log(share_new)].sum())
 
 
 def describe_shift(field: Field, is_new: np.ndarray) -> tuple[str, dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tablewood.diagnose.fields import Field, field_of, fields_of, named_columns, rows_allowed, time_column
-from tablewood.diagnose.source import Source, is_text
+from tablewood.diagnose.source import Source, is_text, take_cells
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import sample_rows
 from tablewood.table.applying import read_as_fitted
@@ -14,12 +14,10 @@ from tablewood.table.column import Column
 from tablewood.table.names import match_columns
 from tablewood.table.parsing.words import show
 from tablewood.table.sources import as_columns, has_no_names
-from tablewood.table.splits import time_split
 from tablewood.table.typed import TypedTable
 
 _MOST_ROWS = 4_000  # of each side
 _MOST_CELLS = 800_000
-_TIMES_SEEN = 50_000  # to find where the latest fifth begins
 
 
 class Sides(NamedTuple):
@@ -41,14 +39,19 @@ def split_by_time(table: Source, time: str, ignore: Any, random: np.random.Gener
             f"The time column {clock.name!r} needs at least two different values to tell earlier rows from later ones. "
             "Choose another, or give a second table."
         )
-    some = np.append(
-        known[:: len(known) // _TIMES_SEEN + 1], [known.min(), known.max()][: 2 * (len(known) >= _TIMES_SEEN)]
-    )
-    cut = some[time_split(some).valid].min()
+    cut = _latest_fifth(known)
     sides = np.flatnonzero(clock.values < cut), np.flatnonzero(clock.values >= cut)
     old, new = (rows[_sample(len(rows), table, random)] for rows in sides)
     fields = fields_of(table.drop(*ignored.intersection(table.columns)).take(np.concatenate([old, new])))
     return Sides(fields, np.arange(len(old) + len(new)) >= len(old), (len(sides[0]), len(sides[1])), clock.spell(cut))
+
+
+def _latest_fifth(times: np.ndarray) -> float:
+    """Its first time. Equal times stay together, and half of the rows are nearer to a fifth than a handful is."""
+    wanted = max(round(len(times) / 5), 1)
+    cut = np.partition(times, -wanted)[-wanted]
+    later, not_earlier = times[times > cut], np.count_nonzero(times >= cut)
+    return float(later.min() if not_earlier == len(times) or len(later) * not_earlier > wanted**2 else cut)
 
 
 def pair_tables(table: Source, source: Any, ignore: Any, random: np.random.Generator) -> Sides:
@@ -70,7 +73,7 @@ def pair_tables(table: Source, source: Any, ignore: Any, random: np.random.Gener
         after, unreadable = _read_alike(before, source.take(new), shared)
     else:  # one word among the numbers, in any row, would stop a model
         whole = {name: one for name in shared if is_text(one := given[found[name]]) and before.typed[name].keys is None}
-        some = {name: given[found[name]][new] for name in shared if name not in whole}
+        some = take_cells({name: given[found[name]] for name in shared if name not in whole}, new)
         after, unreadable = _read_alike(before, some, list(some))
         read, unread = _read_alike(before, whole, list(whole))
         after, unreadable = after | {name: column.take(new) for name, column in read.items()}, unreadable | unread

@@ -17,8 +17,8 @@ from tablewood.table.parsing.dates import DAY, parse_date
 from tablewood.table.parsing.words import show
 
 _MOST_DATES = 16
-_MOST_NUMBERS = 60
-_ROWS_SCREENED = 1_000
+_ROWS_GLANCED, _ROWS_SCREENED = 32, 1_000  # of each class
+_MOST_PAIRS = 2_000
 _AFTERWARDS = frozenset(
     "actual status end ended closed close final last completed finished resolved updated modified paid delivered "  # noqa: SIM905
     "returned cancelled canceled discharge discharged".split()
@@ -50,17 +50,10 @@ def date_clues(fields: Sequence[Field], sample: Sample, time: str | None) -> Ite
 
 def comparison_clues(fields: Sequence[Field], sample: Sample) -> Iterator[Clue]:
     """Two classes that say whether one number is above another, as "underpaid" does."""
-    numbers = [one for one in fields if one.kind == "number" and len(one.distinct) > 10][:_MOST_NUMBERS]
+    numbers = [one for one in fields if one.kind == "number" and len(one.distinct) > 10]
     if sample.n_classes != 2 or len(numbers) < 2:
         return
-    matrix = np.array([one.values for one in numbers])
-    above = []
-    for code in range(2):
-        rows = matrix[:, sample.classes == code]
-        rows = rows[:, :: rows.shape[1] // _ROWS_SCREENED + 1]
-        above.append((rows[:, None] > rows[None]).sum(axis=2) / max(rows.shape[1], 1))
-    telling = np.abs(above[0] - above[1]) > 0.9
-    for left, right in np.argwhere(np.triu(telling | telling.T))[:20]:
+    for left, right in _telling_pairs(np.array([one.values for one in numbers]).T, sample.classes)[:20]:
         pair = [_Side(numbers[place], (numbers[place].name,)) for place in (left, right)]
         culprit, other = _culprit_first(pair[0], pair[1], [], sample, None)
         order = Field("", "number", np.sign(culprit.field.values - other.field.values))
@@ -70,6 +63,29 @@ def comparison_clues(fields: Sequence[Field], sample: Sample) -> Iterator[Clue]:
             message = f"Whether {culprit} is above {other} explains {share} of {name}."
             clue = replace(clue, mechanism="comparison", grade=Grade.STRONG, message=message, is_measured=True)
             yield _blame(clue, culprit, other)
+
+
+def _telling_pairs(matrix: np.ndarray, classes: np.ndarray) -> list[tuple[int, int]]:
+    """Columns of which one is above the other in one class alone. A glance at a few rows rules out most pairs."""
+    sides = [np.flatnonzero(classes == code) for code in range(2)]
+
+    def glance(rows: np.ndarray) -> np.ndarray:
+        some = matrix[rows[:: len(rows) // _ROWS_GLANCED + 1]]
+        above = np.zeros((matrix.shape[1],) * 2, np.uint8)
+        for row in some:
+            above += row[:, None] > row
+        return above / np.float32(max(len(some), 1))
+
+    def screen(rows: np.ndarray) -> np.ndarray:
+        some = matrix[rows[:: len(rows) // _ROWS_SCREENED + 1]]
+        return (some[:, pairs[:, 0]] > some[:, pairs[:, 1]]).sum(axis=0) / max(len(some), 1)
+
+    leads = np.abs(glance(sides[0]) - glance(sides[1]))
+    pairs = np.argwhere(leads > 0.65)
+    pairs = pairs[np.argsort(-leads[tuple(pairs.T)], kind="stable")[:_MOST_PAIRS]]
+    return sorted(
+        {(min(pair), max(pair)) for pair in pairs[np.abs(screen(sides[0]) - screen(sides[1])) > 0.9].tolist()}
+    )
 
 
 def _difference(left: _Side, right: _Side, sample: Sample, tries: int, subject: str = "") -> Clue | None:

@@ -19,6 +19,7 @@ from tablewood.diagnose.outcome import read_outcome
 from tablewood.diagnose.source import open_source
 from tablewood.explain.changes.sampling import generator, rows_used
 from tablewood.explain.wording import figure
+from tablewood.models.blas import one_blas_thread
 from tablewood.models.extrapolation.proxies import directions
 from tablewood.models.inputs import read_groups
 from tablewood.models.settings import thread_count
@@ -29,6 +30,7 @@ _MOST_SUSPECTS = 5
 _ENOUGH_ROWS = 30
 
 
+@one_blas_thread()
 def leaks(
     X: Any,
     y: Any,

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import expit
 
+from tablewood.engine.threads import blocks
+
 NEARLY_EXACT = 0.004
 _MOST_TERMS = 12
+_SHORTLIST, _ROWS_GLANCED = 100, 128
 _STEPS = 16
 _TRIMMED = 0.05  # the share of the rows that may be wrong
 
@@ -51,28 +54,53 @@ def separating_terms(terms: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray
 
 def _paths(terms: np.ndarray, total: np.ndarray) -> Iterator[list[int]]:
     """Ever longer lists of columns, chosen greedily, but from the best pair: two may say nothing apart."""
-    both = np.column_stack([terms, total])
-    known = ~np.isnan(both)
-    centred = np.where(known, both - np.nansum(both, axis=0) / known.sum(axis=0).clip(1), 0)
-    centred = np.nan_to_num(centred / np.sqrt(np.square(centred).sum(axis=0)), posinf=0, neginf=0)
-    products = centred.T @ centred
-    among, toward = products[:-1, :-1], products[:-1, -1]
-    gains = toward[:, None] ** 2 + (toward - among * toward[:, None]) ** 2 / (1 - among**2).clip(1e-9)
-    np.fill_diagonal(gains, -1)
-    queue = [int(place) for place in np.unravel_index(gains.argmax(), gains.shape)]
+    centred = _centred(np.column_stack([terms, total]))
+    some = _shortlist(centred) if terms.shape[1] > 2 * _SHORTLIST else np.arange(terms.shape[1])
+    gains = _pair_gains(centred[:, [*some, -1]], slice(0, len(some)))
+    queue = [int(some[place]) for place in np.unravel_index(gains.argmax(), gains.shape)]
+    squares, toward = np.square(centred).sum(axis=0), centred[:, -1] @ centred
     places: list[int] = []
-    factors = np.zeros((0, len(products)))
-    while len(places) < min(_MOST_TERMS, len(total) // 5, len(among)):
-        own = np.diag(products) - np.square(factors).sum(axis=0)
-        shared = products[-1] - factors[:, -1] @ factors
+    factors = np.zeros((0, len(toward)))
+    while len(places) < min(_MOST_TERMS, len(total) // 5, terms.shape[1]):
+        own = squares - np.square(factors).sum(axis=0)
+        shared = toward - factors[:, -1] @ factors
         gains = np.where(own > 1e-10, shared**2 / own.clip(1e-10), 0)[:-1]
         place = queue.pop(0) if queue else int(gains.argmax())
         if own[place] <= 1e-10 or place in places or (len(places) > 2 and gains[place] < 0.02 * own[-1]):
             return
-        factors = np.vstack([factors, (products[place] - factors[:, place] @ factors) / np.sqrt(own[place])])
+        factors = np.vstack(
+            [factors, (centred[:, place] @ centred - factors[:, place] @ factors) / np.sqrt(own[place])]
+        )
         places.append(place)
         if len(places) > 1 and own[-1] - gains[place] < 0.7:
             yield list(places)
+
+
+def _centred(matrix: np.ndarray) -> np.ndarray:
+    """Each column with a mean of 0 and a length of 1. Gaps are 0, and so is a column that cannot be scaled."""
+    if (gaps := np.isnan(matrix)).any():
+        matrix = np.where(gaps, np.nansum(matrix, axis=0) / (~gaps).sum(axis=0).clip(1), matrix)
+    centred = matrix - matrix.mean(axis=0)
+    lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    centred /= lengths
+    centred[:, ~(np.isfinite(lengths) & (lengths > 0))] = 0
+    return centred
+
+
+def _pair_gains(centred: np.ndarray, firsts: slice) -> np.ndarray:
+    """The share of the last column that each of `firsts` explains together with each other column."""
+    among, toward = centred[:, firsts].T @ centred[:, :-1], centred[:, -1] @ centred[:, :-1]
+    gains = toward[firsts, None] ** 2 + (toward - among * toward[firsts, None]) ** 2 / (1 - among**2).clip(1e-9)
+    np.fill_diagonal(gains[:, firsts], -1)
+    return gains
+
+
+def _shortlist(centred: np.ndarray) -> np.ndarray:
+    """Of very many columns: those that explain most alone, and those that do in a pair, on a few of the rows."""
+    few = np.asfortranarray(_centred(centred[:: len(centred) // _ROWS_GLANCED + 1]))
+    paired = np.concatenate([_pair_gains(few, some).max(axis=1) for some in blocks(few.shape[1] - 1, 32)])
+    alone = np.abs(centred[:, -1] @ centred[:, :-1])
+    return np.union1d(*(np.argsort(-gains, kind="stable")[:_SHORTLIST] for gains in (alone, paired)))
 
 
 def _fit(terms: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, float]:

@@ -14,28 +14,31 @@ _BEAM = 20  # conditions that are paired with all the others
 _ODDS = 100
 _WORSE = 1.3  # times the loss of the other rows
 _LARGEST = 0.6  # of the rows
+_STEPS = 1_000  # losses within one of these count as their mean
 _TILTS = np.concatenate([-np.geomspace(30, 0.002, 40), [0], np.geomspace(0.002, 30, 40)])
 
 
 def scan(fields: Sequence[Field], losses: np.ndarray) -> list[tuple[Condition, ...]]:
     """The clearest first. Each is sought among the rows that those before it leave, so none retells another."""
     fewest = max(15, len(losses) // 200)
+    whole = losses
     losses = np.minimum(losses, np.sort(losses)[-min(fewest // 3, len(losses))])  # a few wild rows make no segment
     chosen = sorted(fields, key=lambda field: -_spread(field, losses))[:_MOST_COLUMNS]
     conditions = [one for field in chosen for one in conditions_on(field, fewest)]
     if not conditions:
         return []
     tries = len(conditions) * len(fields) / len(chosen)
-    masks, left = np.array([one.rows for one in conditions]), np.ones(len(losses), bool)
+    counter, left = _Counter(conditions), np.ones(len(losses), bool)
     found: list[tuple[Condition, ...]] = []
     while len(found) < _MOST_SEGMENTS and left.sum() >= 2 * fewest:
-        places = _best(masks[:, left].astype(np.float32), losses[left], fewest, tries)
+        places = _best(counter, left, losses, fewest, tries)
         if not places:
             break
-        rows = masks[places].all(axis=0)
+        rows = np.all([conditions[place].rows for place in places], axis=0)
         is_new, left = left[rows].mean() >= 0.5, left & ~rows
         # Once the worst rows are gone, ordinary ones stand out.
-        if is_new and losses[rows].mean() >= _WORSE * losses[~rows].mean() and rows.mean() <= _LARGEST:
+        is_worse = all(one[rows].mean() >= _WORSE * one[~rows].mean() for one in (losses, whole))
+        if is_new and is_worse and rows.mean() <= _LARGEST:
             found.append(tuple(conditions[place] for place in places))
         elif left.mean() < 1 - _LARGEST:
             break
@@ -47,35 +50,54 @@ def _spread(field: Field, losses: np.ndarray) -> float:
     return float((np.bincount(bins, losses - losses.mean()) ** 2 / np.bincount(bins).clip(1)).sum())
 
 
-def _best(masks: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> list[int]:
-    if _are_even(losses):
+class _Counter:
+    """Adds up some rows for every condition at once, by way of their columns' bins."""
+
+    def __init__(self, conditions: list[Condition]) -> None:
+        self.conditions, columns = conditions, {one.column: one for one in conditions}
+        sizes = np.cumsum([0, *(len(one.holds) for one in columns.values())])
+        starts, self._size = dict(zip(columns, sizes, strict=False)), sizes[-1]
+        self._bins = np.column_stack([one.bins + starts[name] for name, one in columns.items()])
+        members = [np.flatnonzero(one.holds) + starts[one.column] for one in conditions]
+        self._members, self._firsts = np.concatenate(members), np.cumsum([0, *map(len, members[:-1])])
+
+    def __call__(self, rows: np.ndarray, losses: np.ndarray) -> np.ndarray:
+        """For each condition, how many rows of the mask `rows` it holds in, and the sum of their losses."""
+        bins = self._bins.compress(rows, axis=0).ravel()
+        weights = losses[rows].repeat(self._bins.shape[1])
+        totals = np.array([np.bincount(bins, minlength=self._size), np.bincount(bins, weights, self._size)])
+        return np.add.reduceat(totals[:, self._members], self._firsts, axis=1)
+
+
+def _best(counter: _Counter, left: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> list[int]:
+    if _are_even(losses[left]):
         return []
-    losses = (losses / losses.mean()).astype(np.float32)
-    surprise = _Surprise(losses, fewest)
-    sizes = masks.sum(axis=1)
-    singles = surprise(sizes, masks @ losses)
+    losses, conditions = losses / losses[left].mean(), counter.conditions
+    surprise, (sizes, sums) = _Surprise(losses[left], fewest), counter(left, losses)
+    singles = surprise(sizes, sums)
     beam = np.argsort(-singles / np.sqrt(sizes.clip(1)), kind="stable")[:_BEAM]
     beam = np.union1d(beam, np.argsort(-singles, kind="stable")[:_BEAM])
-    shared = masks[beam] @ masks.T
-    pairs = surprise(shared, (masks[beam] * losses) @ masks.T)
+    shared, totals = np.stack([counter(left & conditions[place].rows, losses) for place in beam], axis=1)
+    pairs = surprise(shared, totals)
     # Each condition pays for the choice among all. Evidence alone would favour a large segment that is a little worse.
     alone = (singles - math.log(tries * _ODDS)) / np.sqrt(sizes.clip(1))
     paired = (pairs - math.log(tries**2 * _ODDS)) / np.sqrt(shared.clip(1))
     if paired.max() > max(alone.max(), 0):
         first, second = np.unravel_index(paired.argmax(), paired.shape)
         places = [int(beam[first]), int(second)]
-        if alone.max() <= 0 or all(_narrows(masks[order], losses, fewest, tries) for order in (places, places[::-1])):
+        one, other = (left & conditions[place].rows for place in places)
+        orders = (losses[one], other[one]), (losses[other], one[other])
+        if alone.max() <= 0 or all(_narrows(*order, fewest, tries) for order in orders):
             return places
     return [int(alone.argmax())] if alone.max() > 0 else []
 
 
-def _narrows(masks: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> bool:
-    """Whether the second condition marks out worse rows among those of the first."""
-    losses, second = losses[masks[0] > 0], masks[1, masks[0] > 0]
+def _narrows(losses: np.ndarray, second: np.ndarray, fewest: int, tries: float) -> bool:
+    """Whether a second condition marks out worse rows among those of the first."""
     if _are_even(losses):
         return False
     losses = losses / losses.mean()
-    return bool(_Surprise(losses, fewest, 1.0)(second.sum(), second @ losses) > math.log(tries))
+    return bool(_Surprise(losses, fewest, 1.0)(second.sum(), losses[second].sum()) > math.log(tries))
 
 
 def _are_even(losses: np.ndarray) -> bool:
@@ -90,12 +112,14 @@ class _Surprise:
 
     def __init__(self, losses: np.ndarray, fewest: int, largest: float = _LARGEST) -> None:
         self._rows, self._fewest, self._most = len(losses), fewest, largest * len(losses)
-        tilts = _TILTS / losses.std()
-        exponents = tilts[:, None] * losses
+        tilts, steps = _TILTS / losses.std(), (np.sqrt(losses / losses.max()) * _STEPS).astype(np.intp)
+        rows = np.bincount(steps)
+        rows, values = rows[rows > 0], np.bincount(steps, losses)[rows > 0] / rows[rows > 0]
+        exponents = tilts[:, None] * values
         peaks = exponents.max(axis=1)
-        weights = np.exp(exponents - peaks[:, None])
-        self._means = np.maximum.accumulate(weights @ losses / weights.sum(axis=1))
-        self._roots = np.sqrt((tilts * self._means - peaks - np.log(weights.mean(axis=1))).clip(0))
+        weights = np.exp(exponents - peaks[:, None]) * rows / len(losses)
+        self._means = np.maximum.accumulate((weights * values).sum(axis=1) / weights.sum(axis=1))
+        self._roots = np.sqrt((tilts * self._means - peaks - np.log(weights.sum(axis=1))).clip(0))
 
     def __call__(self, rows: np.ndarray, sums: np.ndarray) -> np.ndarray:
         """For losses that average 1."""
