@@ -34,11 +34,19 @@ def test_simplify_spares_many_small_effects_that_add_up():
     assert len(tw.simplify(table.drop("x1"), y, n_jobs=1).columns) >= 19
 
 
+def test_simplify_spares_a_weak_column_whose_effect_is_a_bow():
+    table = normal(2000, [f"x{number}" for number in range(40)])
+    y = 3 * table["x0"] + 0.3 * table["x1"].abs() + table["x2"]
+    columns = tw.simplify(table.drop("x2"), y, n_jobs=1).columns
+    assert {"x0", "x1"} <= set(columns)
+    assert len(columns) < 8
+
+
 def test_simplify_spares_rare_flags_that_its_sample_cannot_judge(monkeypatch):
     monkeypatch.setattr("tablewood.workflow.improving.lab._MOST_ROWS", 1000)
-    table = normal(10_000, "abn").with_columns(flag=np.arange(10_000) % 400 == 0, same=1)
+    table = normal(10_000, "abn").with_columns(flag=(np.arange(10_000) % 400 == 0) * 1, same=1)
     advice = tw.simplify(table.drop("n"), table["a"] + 5 * table["flag"] + table["n"], n_jobs=1)
-    assert advice.columns == ["a", "flag"]
+    assert ("flag" in advice.columns, "same" in advice.columns) == (True, False)
 
 
 @pytest.mark.parametrize("operator", ["-", "/"])

@@ -65,6 +65,18 @@ def test_a_few_huge_amounts_do_not_hide_a_signal():
     assert quick(table_of(150, 0, signal=2).with_columns(pl.col("y").exp()), skip=["derive"]).has_signal
 
 
+@pytest.mark.parametrize("signal", [0, 2])
+@pytest.mark.parametrize("time", [None, "t"])
+def test_a_rare_class_shows_a_signal_by_its_order_and_is_never_ruled_out(signal, time):
+    table = table_of(20_000, 0, signal=signal).with_columns(
+        pl.col("y") > pl.col("y").quantile(0.996), t=np.arange(20_000)
+    )
+    study = quick(table, time=time, ignore="t", skip=["derive", "drift", "simplify", "recent"])
+    assert study.has_signal == bool(signal)
+    assert study.held_out.predictions.min() > 0
+    assert study.score.value < (0.8 if signal else 1.15) * study.score.baseline
+
+
 def test_rows_that_cannot_show_a_signal_neither_claim_nor_deny_one():
     table = table_of(120, 0, signal=3).with_columns(g=np.arange(120) // 60, t=np.arange(120))
     two_groups = quick(table, group="g")

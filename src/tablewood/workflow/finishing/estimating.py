@@ -13,9 +13,10 @@ _LEVEL = 0.9
 # The score is that of models fitted to fewer rows. The final one differs from them, and is more often better than
 # worse, so the interval's worse and better ends move out by these factors.
 _FOR_THE_REFIT = (1.05, 1.25)
+_FOR_FOLDS = 1.1  # each row is also learned by the other folds' models, so the errors are not independent
 _FEWEST_ROWS = 4  # to show anything
 _SURE, _LEAST_GAIN = 0.975, 0.002  # that the model beats a constant, and by what share of its squared error
-_SURE_OF_ORDER = 0.999
+_SURE_OF_ORDER, _LEAST_AUC = 0.999, 0.7
 _PROMISING = 0.25  # of the squared error
 
 
@@ -26,6 +27,7 @@ def estimate_score(found: Validation, is_refitted: bool) -> Estimate:
     errors = _errors(found, found.predictions)
     alone = standard_error(errors, []) * ndtri(0.5 + _LEVEL / 2)
     widening = max(1.0, _reach(errors, clusters_of(scored), 0.5 + _LEVEL / 2) / alone) if alone else 1.0
+    widening *= _FOR_FOLDS if found.folds > 1 else 1.0
     factors = (
         widening * np.array(_FOR_THE_REFIT if is_refitted else (1.0, 1.0))[:: 1 if metric.higher_is_better else -1]
     )
@@ -42,23 +44,31 @@ def estimate_score(found: Validation, is_refitted: bool) -> Estimate:
 
 def has_signal(found: Validation) -> bool:
     """Judged by squared error whatever the metric: a model may know much about a rare class that it never predicts."""
-    if len(found.scored) < _FEWEST_ROWS:
+    scored = found.scored
+    if len(scored) < _FEWEST_ROWS or np.ptp(scored.truth) == 0:
         return False
-    scored, gains, clusters = found.scored, _gains(found), clusters_of(found.scored)
-    if np.ptp(scored.truth) == 0 or not gains.mean() > _LEAST_GAIN:
-        return False
-    if gains.mean() > _reach(gains, clusters, _SURE):
+    gains, clusters = _gains(found), clusters_of(scored)
+    if gains.mean() > max(_LEAST_GAIN, _reach(gains, clusters, _SURE)):
         return True
+    # A few huge amounts, or a few rows of a rare class, leave any gain in doubt, but not the order of the rows.
     if scored.n_classes:
-        return False
-    # A few huge amounts leave any gain in doubt, but not the order of the rows.
-    predicted, true = (Field("", "number", one).ranks - 0.5 for one in (found.predictions, scored.values))
-    return bool((predicted * true).mean() > _reach(predicted * true, clusters, _SURE_OF_ORDER))
+        usual = np.bincount(scored.truth).argmax()
+        is_other = scored.truth != usual
+        agreements = _ranks(-found.predictions[:, usual]) * (is_other - is_other.mean())
+        is_material = agreements.mean() > (_LEAST_AUC - 0.5) * is_other.var()
+    else:
+        agreements, is_material = _ranks(found.predictions) * _ranks(scored.values), gains.mean() > _LEAST_GAIN
+    doubt = max(_reach(agreements, [], _SURE_OF_ORDER), _reach(agreements, clusters, _SURE))
+    return bool(is_material and agreements.mean() > doubt)
 
 
 def looks_promising(found: Validation) -> bool:
     """Whether the model is far ahead of a constant, if perhaps by chance."""
     return bool(_gains(found).mean() > _PROMISING)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return Field("", "number", values).ranks - 0.5
 
 
 def _gains(found: Validation) -> np.ndarray:

@@ -21,11 +21,16 @@ from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.improving.lab import FEWEST_ROWS
 from tablewood.workflow.improving.recipe import Recipe
 
+_RARE, _FEWEST_TO_CALIBRATE = 0.05, 500  # a class's share; rows
 _FEWEST_GROUPS = 3  # with fewer, an estimator cannot hold one out and still draw bags from the rest
 
 
 def fit_model(problem: Problem, recipe: Recipe, effort: Effort) -> Any:
-    """A blend or a forest. Over time even a lone forest is put into a blend, which makes it fit for later rows."""
+    """A blend or a forest.
+
+    Even a lone forest is put into a blend over time, which makes it fit for later rows, and where a class is rare,
+    since its votes alone would often give that class no chance at all.
+    """
     table, weights = recipe.applied_to(problem.table), recipe.weights(problem)
     settings: dict[str, Any] = {"n_jobs": problem.n_jobs, "random_state": problem.seed}
     settings |= {"log_target": True} if problem.takes_logs else {}
@@ -34,7 +39,7 @@ def fit_model(problem: Problem, recipe: Recipe, effort: Effort) -> Any:
     own = settings | {"preparation": None if table.preparation == Preparation() else table.preparation}
     looks_ahead, trees = can_look_ahead(problem, weights), effort.trees or "auto"
     with quietly():
-        if effort.blends or looks_ahead:
+        if effort.blends or looks_ahead or _has_rare_class(problem):
             is_read = looks_ahead and problem.time_name in table.typed
             members = None if effort.blends else [forest(trees)]
             model = blend(members, time=problem.time_name if is_read else None, **own)
@@ -81,7 +86,7 @@ def out_of_bag_score(model: Any, problem: Problem, recipe: Recipe) -> float:
     raw = mean_of_leaves(forest.ensemble_, rows.matrix, problem.threads, wanted)
     raw = trend.put_back(raw, rows.matrix[:, trend.feature]) if trend else raw
     predictions = np.full((len(problem), problem.n_classes) if problem.n_classes else len(problem), np.nan)
-    predictions[training.used] = _as_scored(forest._finish(raw), model, problem)
+    predictions[training.used] = _as_scored(_finished(model, raw), model, problem)
     scored = problem.scored(predictions).where_predicted()
     return score(problem.metric, scored) if len(scored.truth) else np.nan
 
@@ -96,6 +101,21 @@ def can_look_ahead(problem: Problem, weights: np.ndarray | None) -> bool:
         return False
     bare = replace(problem.without_columns(), groups=None)
     return single_split(bare if weights is None else bare.take(np.flatnonzero(weights))) is not None
+
+
+def _has_rare_class(problem: Problem) -> bool:
+    if not problem.n_classes or len(problem) < _FEWEST_TO_CALIBRATE:
+        return False
+    return bool(np.bincount(problem.truth).min() < _RARE * len(problem))
+
+
+def _finished(model: Any, raw: np.ndarray) -> np.ndarray:
+    """The forest's outputs, as `predict_all` gives them."""
+    if not isinstance(model, BlendClassifier):
+        return forest_of(model)._finish(raw)
+    if len(model.members_) > 1:
+        return model.mixer_.chances(raw, "probability")
+    return model._finish(model.mixer_.mix([raw], ["probability"]))
 
 
 def _as_scored(predictions: np.ndarray, model: Any, problem: Problem) -> np.ndarray:

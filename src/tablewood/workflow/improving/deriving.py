@@ -95,9 +95,12 @@ def _consider(bench: Bench, idea: _Idea) -> bool:
 
 def _sides(bench: Bench, table: TypedTable) -> list[_Side]:
     """Dates and years take part even where they matter little alone, as the year of a sale does beside an age."""
-    found = []
+    times, amounts = list[_Side](), list[_Side]()
     for name, reliance in bench.ranking.items():
         if name not in table.typed or (kind := table.typed[name].reading.kind) not in ("number", "date"):
+            continue
+        matters, given = reliance.rise > 2 * reliance.noise and len(amounts) < _MOST_COLUMNS, table.typed[name].values
+        if not (matters or kind == "date" or ((_YEARS[0] <= given) & (given <= _YEARS[1])).any()):
             continue
         if (values := derived_values((name, "+", 0), table)) is None:
             continue
@@ -107,13 +110,12 @@ def _sides(bench: Bench, table: TypedTable) -> list[_Side]:
             continue
         low, high = np.quantile(known, [0.02, 0.98])
         if kind == "date":
-            found.append(_Side(name, kind, values))
+            times.append(_Side(name, kind, values))
         elif _YEARS[0] <= low and high <= _YEARS[1] and (distinct == np.round(distinct)).all():
-            found.append(_Side(name, "year", values))
-        elif reliance.rise > 2 * reliance.noise and 2 * counts.max() < len(known):
-            found += [] if _is_label(name, values, bench.at_hand[0].train) else [_Side(name, "amount", values)]
-    amounts = [side for side in found if side.kind == "amount"][:_MOST_COLUMNS]
-    return [side for side in found if side.kind != "amount"][:_MOST_COLUMNS] + amounts
+            times.append(_Side(name, "year", values))
+        elif matters and 2 * counts.max() < len(known) and not _is_label(name, values, bench.at_hand[0].train):
+            amounts.append(_Side(name, "amount", values))
+    return times[:_MOST_COLUMNS] + amounts
 
 
 def _is_label(name: str, values: np.ndarray, rows: Problem) -> bool:

@@ -56,6 +56,8 @@ class Encoded:
             if self._later is not None:
                 cut_proxies(matrix, train.times)  # type: ignore[arg-type]
                 matrix = np.concatenate([matrix, schema.encode(self._later.table)])
-        owners = np.array([feature.column for feature in schema.features], dtype=object)
+        places: dict[str, list[int]] = {}
+        for place, feature in enumerate(schema.features):
+            places.setdefault(feature.column, []).append(place)
         for name, key in keys.items():
-            self._blocks[key] = np.ascontiguousarray(matrix.T[owners == name])
+            self._blocks[key] = matrix.T[places.get(name, [])]

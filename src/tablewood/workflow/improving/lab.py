@@ -108,7 +108,7 @@ class Lab:
         training = choose_rows(recipe.applied_to(sample.table), target, sample.weights)
         with quietly():
             job = make_job(target, training, sample.seed, sample.times[training.used], str(sample.time_name))
-        self.trend = choose_outlook(job, sample.time_name, sample.seed, sample.threads).past_trend
+        self.trend = choose_outlook(job, sample.time_name, sample.seed, sample.threads, trend_only=True).past_trend
         self.seconds_ahead = time.perf_counter() - start
 
     def run(self, recipe: Recipe) -> Trial | None:

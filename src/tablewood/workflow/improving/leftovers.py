@@ -13,6 +13,7 @@ from tablewood.workflow.improving.lab import Lab, Trial
 
 _BINS, _MOST_CLASSES = 12, 12
 _MOST_CELLS, _AT_ONCE = 4_000_000, 16
+_BOW_HANDICAP = 1.5  # standard errors
 _MOST_LEADING, _MOST_PAIRED = 12, 60
 _SIDE, _FEWEST_ROWS = 4, 20  # bins of each column of a pair, and the rows that a cell needs
 _BY_CHANCE = 0.01  # that any pair is found among columns that only add up
@@ -43,12 +44,16 @@ class Leftovers:
         return float((between - free * variances.sum()) / (np.sqrt(2 * free * (variances**2).sum()) or 1.0))
 
     def slopes(self, of_the_target: bool = False) -> dict[str, float]:
-        """For each column, the steepest line that they, or the target, follow in one of its features.
+        """For each column, the steepest line or bow that they, or the target, follow in one of its features.
 
-        It is given in standard errors.
+        It is given in standard errors. A bow is the less likely, and counts for less.
         """
         centred, matrix = self._truth if of_the_target else self._errors, self._trial.matrices.train[self._some]
-        found = np.concatenate([_slopes(matrix[:, some], centred) for some in blocks(matrix.shape[1], _AT_ONCE)])
+        found = np.empty(matrix.shape[1])
+        for some in blocks(len(found), _AT_ONCE):
+            values = _centred(matrix[:, some])
+            bows = _slopes(_centred(np.where(values, np.abs(values), np.nan)), centred)
+            found[some] = np.maximum(_slopes(values, centred), bows - _BOW_HANDICAP)
         return {name: float(found[own.start : own.stop].max()) for name, own in self._trial.matrices.features.items()}
 
     def pairs(self, ranked: Sequence[str]) -> dict[tuple[str, str], float]:
@@ -57,7 +62,9 @@ class Leftovers:
         One of each pair is among the first of `ranked`.
         """
         names, errors, found = ranked[:_MOST_PAIRED], self._errors[:, 0], {}
-        bins = [_bins(own[:, _slopes(own, self._outputs).argmax()], _SIDE) for own in map(self._features, names)]
+        bins = [
+            _bins(own[:, _slopes(_centred(own), self._outputs).argmax()], _SIDE) for own in map(self._features, names)
+        ]
         tried = [(first, second) for second in range(len(names)) for first in range(min(second, _MOST_LEADING))]
         for first, second in tried:
             cells = bins[first] * _SIDE + bins[second]
@@ -80,10 +87,14 @@ def _bins(values: np.ndarray, most: int) -> np.ndarray:
     return np.searchsorted(np.sort(values)[len(values) * np.arange(1, most) // most], values)
 
 
-def _slopes(features: np.ndarray, centred: np.ndarray) -> np.ndarray:
-    """For each feature, its steepest line against one of the columns of `centred`, in standard errors."""
+def _centred(features: np.ndarray) -> np.ndarray:
+    """Of a size whose square cannot overflow. Gaps are zero."""
     known = np.isfinite(features)
     values = np.where(known, features, 0)
     values /= np.maximum(np.abs(values).max(axis=0), 1e-300)
-    values = (values - values.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known
+    return (values - values.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known
+
+
+def _slopes(values: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    """For each centred feature, its steepest line against one of the columns of `centred`, in standard errors."""
     return (np.abs(values.T @ centred) / np.maximum(np.sqrt((values**2).T @ centred**2), 1e-300)).max(axis=1)
