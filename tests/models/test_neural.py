@@ -152,7 +152,7 @@ def test_outputs_keep_to_their_range(log_target):
     assert net.set_params(output_range=None).fit(X[corner], X[corner].sum(axis=1)).predict([[10, 10]]) > 14
 
 
-@pytest.mark.parametrize(("x_unit", "y_unit", "offset"), [(1e300, 1e90, 0), (1e-300, 1e-200, 0), (1, 1, 1e12)])
+@pytest.mark.parametrize(("x_unit", "y_unit", "offset"), [(1e300, 1e60, 0), (1e-300, 1e-60, 0), (1, 1, 1e12)])
 def test_units_do_not_matter(x_unit, y_unit, offset):
     X, y = curved(300)
     moved = X * x_unit + offset

@@ -18,7 +18,7 @@ from tablewood.models.settings import thread_count
 from tablewood.models.training import Target
 from tablewood.table.target import read_numbers
 
-_LARGEST_TARGET = 1e100  # sums of squared errors must not overflow
+_LARGEST_TARGET = 1e70  # the variance of squared errors must not overflow
 
 
 class Regressor(RegressorMixin, Model):

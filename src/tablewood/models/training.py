@@ -15,6 +15,8 @@ from tablewood.table.splits import group_codes
 from tablewood.table.stored import require
 from tablewood.table.typed import TypedTable
 
+_LEAST_SPREAD = 1e-70  # of a target; the variance of squared errors would round to zero
+
 
 class Target(NamedTuple):
     name: str
@@ -117,6 +119,8 @@ def choose_rows(
     values = target.values[used]
     one = "one value" if target.classes is None else "one class"
     require_variety(name, values, f"it has {one} in the {len(values):,} sample(s) that count")
+    if np.ptp(values) < _LEAST_SPREAD:
+        raise TablewoodError(f"The target {name!r} varies by less than {_LEAST_SPREAD:g}. Give it in smaller units.")
     groups = None if groups is None else _groups_that_bind(groups[used])
     return Training(used, rows, values, 0 if target.classes is None else len(target.classes), weights, groups)
 
