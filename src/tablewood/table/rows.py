@@ -39,9 +39,15 @@ def few_rows(source: Any, fitted: Sequence[str]) -> Sequence[Row] | None:
         require_polars()
         return _widened(source.to_dicts(), _float32_columns(source))
     if is_pandas(source) and 0 < len(source) <= FEW_ROWS and source.columns.is_unique:
-        columns = {name: column.array for name, column in source.items()}  # whose items keep their NumPy types
+        columns = {name: _cells_of(column) for name, column in source.items()}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return None
+
+
+def _cells_of(column: Any) -> Any:
+    """A pandas column whose items keep their NumPy types, as those of Arrow do not."""
+    is_narrow = getattr(column.dtype, "numpy_dtype", None) is np.dtype(np.float32)
+    return column.to_numpy(np.float32, na_value=np.nan) if is_narrow else column.array
 
 
 def _float32_columns(frame: pl.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
 """The values at which a column is tried. Unless the user gives them, they all occur in the table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,10 +33,10 @@ class Grid:
     @property
     def apart(self) -> np.ndarray:
         """The points that no line should join to the others: the gap, and a placeholder such as the year 1000."""
-        apart = self.points.is_null().to_numpy().copy()
+        apart = self.points.alias("").is_null().to_numpy().copy()
         known = np.flatnonzero(~apart)
         if self.is_scale and len(known) > 4:
-            values = _numbers(self.points)[known]
+            values = _numbers(self.points)[known] / 4  # so that no distance overflows
             inner = _FAR * (values[-2] - values[1])
             apart[known[[0, -1]]] = values[1] - values[0] > inner, values[-1] - values[-2] > inner
         return apart
@@ -44,6 +44,9 @@ class Grid:
 
 def make_grid(values: pl.Series, size: int, given: Any = None, order: Sequence[str] = ()) -> Grid:
     """At most `size` points, or the given ones. `order` lists levels in the model's own order."""
+    if values.name.startswith("^"):  # Polars would take the name for a pattern
+        grid = make_grid(values.alias(f" {values.name}"), size, given, order)
+        return replace(grid, column=values.name, points=grid.points.alias(values.name))
     values = values.cast(pl.Float64) if values.dtype.is_decimal() else values
     values = values.fill_nan(None) if values.dtype.is_float() else values
     if given is None and values.null_count() == len(values):
@@ -57,7 +60,7 @@ def _is_scale(values: pl.Series) -> bool:
 
 
 def _numbers(values: pl.Series) -> np.ndarray:
-    return values.to_physical().cast(pl.Float64).to_numpy()
+    return values.alias("").to_physical().cast(pl.Float64).to_numpy()
 
 
 def _along_scale(values: pl.Series, size: int, points: pl.Series | None) -> Grid:

@@ -95,7 +95,8 @@ class Team:
             trees = plain_trees(booster.model_to_string(rounds), self._width)
             thresholds = trees.splits["threshold"]
             is_negative = thresholds < 0  # it must stay so, to keep zero on its side
-            thresholds *= self._units[trees.splits["feature"]]
+            with np.errstate(over="ignore"):  # LightGBM writes infinity as 1e300
+                thresholds *= self._units[trees.splits["feature"]]
             thresholds[is_negative & (thresholds == 0)] = np.nextafter(0, -1)
             return replace(trees, entry_values=trees.entry_values * self._spread + self._centre)
 
