@@ -19,6 +19,7 @@ from tablewood.models.large.sampling import Sampling
 from tablewood.models.links import Scale, finish
 from tablewood.models.metrics import Task
 from tablewood.models.saving import Stored, save_model
+from tablewood.models.seen import Seen, learn_seen
 from tablewood.models.settings import thread_count
 from tablewood.models.training import Target, Training, choose_rows
 from tablewood.table.parts.beside import in_one_run, with_columns
@@ -67,6 +68,7 @@ class Model(BaseEstimator):
     metric_: str
     is_member_: bool  # of a blend, whose matrix it shares
     ranges_: Ranges | None  # None for such a member, and from a file of format 1
+    seen_: Seen | None = None  # None for a member, for a large table, and from earlier files
     sampling_: Sampling | None = None  # for a table that was past the memory budget, or on a cluster
 
     # The kind of target supplies these.
@@ -142,8 +144,9 @@ class Model(BaseEstimator):
     def _store_limits(self) -> Stored:
         """What the model knows of its own reach, whatever its way to learn."""
         ends = {} if self.ranges_ is None else self.ranges_._asdict()
+        arrays = {f"seen/{name}": array for name, array in (self.seen_._asdict() if self.seen_ else {}).items()}
         document = {"is_member": self.is_member_, "sampling": to_json(self.sampling_)}
-        return Stored(document, {f"ranges/{name}": end for name, end in ends.items()})
+        return Stored(document, arrays | {f"ranges/{name}": end for name, end in ends.items()})
 
     def _restore_limits(self, stored: Stored) -> None:
         self.is_member_, self.ranges_ = bool(stored.document.get("is_member")), None
@@ -152,6 +155,9 @@ class Model(BaseEstimator):
         if ends := stored.folder("ranges"):
             self.ranges_ = Ranges(**ends)
             self.ranges_.check(self._width)
+        if marks := stored.folder("seen"):
+            self.seen_ = Seen(**marks)
+            self.seen_.check(self._width)
 
     def _keep_parameters(self, given: dict[str, Any]) -> None:
         for name in given.keys() - {"self"}:
@@ -203,6 +209,7 @@ class Model(BaseEstimator):
         self._start_afresh(job.target, name, job.schema, job.rows.matrix.shape[1], named)
         self.fingerprint_ = take_fingerprint(job, with_rows=alone)
         self.is_member_, self.ranges_ = not alone, ranges
+        self.seen_ = learn_seen(job.rows.matrix, job.training.values, job.schema) if alone else None
         for attribute, value in learned.attributes.items():
             setattr(self, attribute, value)
 

@@ -15,6 +15,7 @@ from tablewood.models.extrapolation.ranges import learn_ranges
 from tablewood.models.inputs import target_name
 from tablewood.models.job import Job, Learned, Rows
 from tablewood.models.saving import Stored, plain
+from tablewood.models.seen import learn_seen
 from tablewood.models.settings import settle, thread_count, tree_seeds
 from tablewood.models.training import Record, Target, Training
 from tablewood.models.voters import Voters
@@ -89,7 +90,7 @@ class Forest(Voters):
         named = hasattr(self, "feature_names_in_") if adding else not has_no_names(X)
         self._start_afresh(target, name, schema, matrix.shape[1], named)
         self.ensemble_, self.tree_seeds_, self.record_ = ensemble, seeds, record
-        self.is_member_, self.ranges_ = False, ranges
+        self.is_member_, self.ranges_, self.seen_ = False, ranges, learn_seen(matrix, training.values, schema)
         self.row_groups_ = (
             training.groups.astype(np.uint32) if record and draws and training.groups is not None else None
         )
