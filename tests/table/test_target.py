@@ -58,8 +58,8 @@ def test_too_many_classes_and_too_many_dimensions_are_refused():
 
 def test_merged_spellings_and_words_read_as_no_label_are_named():
     with pytest.warns(tw.TablewoodWarning) as notices:
-        read_labels(["EU", "EU", "eu", "NA", "AS"], "region")
-    assert "'eu' as 'EU'" in str(notices[0].message)
+        read_labels(["Asia", "Asia", "ASIA", "NA", "Europe"], "region")
+    assert "'ASIA' as 'Asia'" in str(notices[0].message)
     assert "'NA' is read as no label" in str(notices[1].message)
 
 

@@ -117,7 +117,7 @@ def test_what_is_not_a_table_is_refused(source):
 
 
 def test_the_profile_shows_what_was_understood_and_what_was_not():
-    table = {"<b>": ["a", "A", "<i>", None], "n": ["1,5", "2", "NA", "4"], "d": ["1/2/2024"] * 4}
+    table = {"<b>": ["ash", "Ash", "<i>", None], "n": ["1,5", "2", "NA", "4"], "d": ["1/2/2024"] * 4}
     profile = tw.profile(table)
     assert profile.to_frame().select("column", "kind", "gaps", "distinct", "median").rows() == [
         ("<b>", "text", 1, 2, None),

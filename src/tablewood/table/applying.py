@@ -13,7 +13,7 @@ from tablewood.table.names import match_columns
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.reading import MARKS, Reading, proven_marks
-from tablewood.table.sources import as_columns, has_no_names
+from tablewood.table.sources import as_columns, has_no_names, open_to_type
 from tablewood.table.typed import TypedTable
 from tablewood.table.witnesses import Witnesses
 
@@ -23,7 +23,8 @@ def read_as_fitted(
 ) -> tuple[dict[str, Column], int]:
     """The columns of `readings` under their fitted names, and the number of rows."""
     is_typed = isinstance(source, TypedTable)
-    given: dict[str, Any] = source.typed if is_typed else as_columns(source)
+    opened = None if is_typed else open_to_type(source, _with_levels(readings))
+    given: dict[str, Any] = source.typed if opened is None else opened.columns
     n_rows = len(source if is_typed else next(iter(given.values()), ()))
     if not is_typed and has_no_names(source):
         if len(given) != len(fitted):
@@ -33,9 +34,10 @@ def read_as_fitted(
             )
         given = dict(zip(fitted, given.values(), strict=True))
     given, readings = _needed(given, readings, fitted), _with_date_order(readings, fitted, date_order)
-    if is_typed:
+    if opened is None:
         return {name: _read_again(column, readings[name]) for name, column in given.items()}, n_rows
-    return _read(_cells(given, readings), readings), n_rows
+    pointed = {name for name, column in given.items() if opened.pointed and column.name in opened.pointed}
+    return _read(gather_cells(given, _with_levels(readings), pointed), readings), n_rows
 
 
 def read_blocks_as_fitted(
@@ -54,7 +56,7 @@ def read_blocks_as_fitted(
 
     def look_at(block: pl.DataFrame, names: Iterable[str]) -> dict[str, Cells]:
         given = _needed(as_columns(block), readings, fitted)
-        cells = _cells({name: given[name] for name in names}, readings)
+        cells = gather_cells({name: given[name] for name in names}, _with_levels(readings))
         for name, found in witnesses.items():
             found.gather(cells[name])
         return cells
@@ -75,8 +77,8 @@ def _needed(given: dict[str, Any], readings: dict[str, Reading], fitted: Sequenc
     return {name: given[other] for name, other in zip(readings, found, strict=True)}
 
 
-def _cells(given: dict[str, Any], readings: dict[str, Reading]) -> dict[str, Cells]:
-    return gather_cells(given, {name for name, reading in readings.items() if reading.has_levels})
+def _with_levels(readings: dict[str, Reading]) -> set[str]:
+    return {name for name, reading in readings.items() if reading.has_levels}
 
 
 def _read(cells: dict[str, Cells], readings: dict[str, Reading]) -> dict[str, Column]:
@@ -100,10 +102,10 @@ def _with_marks_of(cells: dict[str, Cells], readings: dict[str, Reading]) -> dic
     numeric = {name: reading for name, reading in readings.items() if reading.kind == "number"}
     proven, changed = set(), False
     for name, reading in numeric.items():
-        texts = cells[name].texts
-        marks = proven_marks(texts, list(map(parse_number, texts)), cells[name].pointed)
-        proven |= marks
-        changed |= bool(marks - {reading.decimal or ("," if reading.thousands == "." else ".")})
+        if (texts := cells[name].texts) or cells[name].pointed:
+            marks = proven_marks(texts, list(map(parse_number, texts)), cells[name].pointed)
+            proven |= marks
+            changed |= bool(marks - {reading.decimal or ("," if reading.thousands == "." else ".")})
     if not changed or len(proven) > 1:
         return readings
     decimal: Any = proven.pop()

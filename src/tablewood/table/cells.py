@@ -76,8 +76,13 @@ def spell_moment(moment: float) -> str:
     return spell(to_datetime(moment)) or ""
 
 
-def gather_cells(columns: RawColumns, as_written: Collection[str] = ()) -> dict[str, Cells]:
-    """The cells of each column. Text in the columns `as_written` is never cast, even where it is a plain number."""
+def gather_cells(
+    columns: RawColumns, as_written: Collection[str] = (), pointed: Collection[str] = ()
+) -> dict[str, Cells]:
+    """The cells of each column. Text in the columns `as_written` is never cast, even where it is a plain number.
+
+    The columns `pointed` were cast by the reader of a file, from text with a decimal point.
+    """
     if any(isinstance(column, pl.Series) for column in columns.values()):
         require_polars()
     columns = {name: _unnamed(column) for name, column in columns.items()}
@@ -86,6 +91,7 @@ def gather_cells(columns: RawColumns, as_written: Collection[str] = ()) -> dict[
 
     def gather(name: str) -> Cells:
         cells = _from_plain(plain[name]) if name in plain else _cells(columns[name])
+        cells.pointed |= name in pointed
         if cells.texts:
             check_cell_length(max(map(len, cells.texts)), f"Column {name!r}")
         return cells

@@ -1,10 +1,13 @@
-"""Numbers of other widths as float64, without losing what they were."""
+"""Columns of numbers as float64, without losing what they were."""
+
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
 from tablewood.table.parsing.numbers import EXACT
 
+_TOP = 500
 _RUN = 2**15  # values whose temporaries stay in the cache
 # A float32's exponent leaves two choices for its leading decimal place, and one comparison picks between them.
 _PLACES = np.floor((np.arange(256) - 127) * np.log10(2)).astype(np.intp)
@@ -27,6 +30,11 @@ def widen(values: np.ndarray) -> np.ndarray:
             short /= scale
             np.putmask(out, short.astype(np.float32) == narrow, short)
     return wide
+
+
+def any_of(test: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> bool:
+    """The top of a column usually settles it."""
+    return bool(np.count_nonzero(test(values[:_TOP])) or np.count_nonzero(test(values[_TOP:])))
 
 
 def remainders_of(exact: pl.Series, numbers: np.ndarray) -> np.ndarray | None:

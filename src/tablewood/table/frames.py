@@ -78,7 +78,7 @@ def from_records(records: Sequence[Any]) -> RawColumns:
     """A key that a record lacks is a gap."""
     names: dict[Any, Any] = {}
     for number, record in enumerate(records, 1):
-        if not isinstance(record, Mapping):
+        if type(record) is not dict and not isinstance(record, Mapping):
             raise TablewoodError(f"Row {number} is {record!r:.60}. Give each row as a dict from column name to value.")
         names.update(record)
     check_width(len(names))
@@ -135,7 +135,7 @@ class _ArrowStream:
 
 def _from_objects(values: list[Any]) -> RawColumn:
     kinds = set(map(type, values)) - {type(None)}
-    if kinds and kinds <= {int, float, Decimal} and not any(map(_is_too_long, values)):
+    if kinds and kinds <= {int, float, Decimal} and (kinds == {float} or not any(map(_is_too_long, values))):
         return pl.Series(values, dtype=pl.Int64) if kinds == {int} else np.array(values, dtype=np.float64)
     if kinds == {bool}:
         return pl.Series(values, dtype=pl.Boolean)

@@ -1,6 +1,5 @@
 """Deciding how a column is read, from all of its cells. Row order plays no part."""
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,10 +10,12 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.table.cells import Cells
 from tablewood.table.column import Column, read_column
+from tablewood.table.floats import any_of
 from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.parsing.words import TRUTHS, VALUE_GAPS, fold, level_key, show
 from tablewood.table.reading import MARKS, Pair, Reading, ambiguous, looks_grouped, proven_marks, proven_order
+from tablewood.table.spellings import cased_keys
 
 LEVEL_KINDS = ("text", "category", "boolean")
 _WHOLE, _FRACTIONAL = Reading("number"), Reading("number", decimal=".")
@@ -22,6 +23,8 @@ _CHOSEN_MARKS = {"decimal-point": ".", "decimal-comma": ","}
 # Letters from two families, such as F and N, are codes and not two spellings of "no".
 _BOOLEAN_FAMILIES = ({"yes", "no", "y", "n"}, {"true", "false", "t", "f"}, {"yes", "no", "true", "false", "1", "0"})
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?[0-9.,]+|[0-9.,]+ ?(?:\+|or more|more|plus)")
+_THREE_PAIRS = re.compile(r"\s*([0-9]{2})([-/.])([0-9]{2})\2([0-9]{2})(?![0-9])")
+_MOST_CASED_TEXTS = 1_000  # more are names or ids, of which no spelling may be stored
 _ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*")
 
 
@@ -39,7 +42,7 @@ def survey(name: str, cells: Cells, kind: str | None) -> Survey:
     if kind is not None:
         return _survey_as(name, cells, kind)
     if not cells.texts and cells.numbers is not None:
-        is_empty = all(map(math.isnan, cells.numbers[:1])) and np.isnan(cells.numbers).all()
+        is_empty = not any_of(lambda part: part == part, cells.numbers)
         return Survey("empty" if is_empty else "date" if cells.moments else "number", [], {})
     size = len(cells)
     kinds = ("number", "date") if cells.numbers is None else ("date",) if cells.moments else ("number",)
@@ -68,15 +71,37 @@ def _survey_as(name: str, cells: Cells, kind: str) -> Survey:
 def decide(name: str, cells: Cells, found: Survey, kind: str | None, order: Any, marks: set[str]) -> Column:
     """Type a column. `marks` are the decimal marks that the whole table proves."""
     if found.kind not in ("number", "date"):
-        return read_column(name, Reading(found.kind), cells)  # type: ignore[arg-type]
+        return _with_case(read_column(name, Reading(found.kind), cells))  # type: ignore[arg-type]
     if not cells.texts and found.kind == "number" and kind not in _CHOSEN_MARKS:
         return read_column(name, _FRACTIONAL if _has_fractions(cells.numbers) else _WHOLE, cells)
     words = tuple(sorted({fold(word) for word in found.words}))
     if found.kind == "date":
+        if order is None:
+            _refuse_years_first(name, cells.texts)
         reading = Reading("date", date_order=order or proven_order(name, cells.texts, found.pairs), gap_words=words)
     else:
         reading = replace(_number_reading(cells, found.pairs, _CHOSEN_MARKS.get(kind or ""), marks), gap_words=words)
     return read_column(name, reading, cells, reading.choose(cells.texts, found.pairs, name, cells.pointed))
+
+
+def _with_case(column: Column) -> Column:
+    keys = column.keys or []
+    if column.reading.kind != "text" or len(keys) > _MOST_CASED_TEXTS or len(set(keys)) == len(keys):
+        return column
+    cased = cased_keys(column.cells.texts)
+    return read_column(column.name, Reading("text", cased=cased), column.cells) if cased else column
+
+
+def _refuse_years_first(name: str, texts: list[str]) -> None:
+    """24-01-31 could be a day in 2031. A table's years seldom range more widely than its days of the month."""
+    found = list(filter(None, map(_THREE_PAIRS.match, texts)))
+    firsts, months, lasts = ([int(one[place]) for one in found] for place in (1, 3, 4))
+    could_be = found and max(months) <= 12 and min(lasts) > 0 and max(lasts) <= 31 and max(firsts) > 12
+    if could_be and max(lasts) - min(lasts) > max(firsts) - min(firsts):
+        raise TablewoodError(
+            f"Column {name!r} has dates that may start with their year: {show(sorted(one.string for one in found))}. "
+            "If so, write them as 2024-01-31; if they end with it, give date_order='day-first' / --date-order."
+        )
 
 
 def _parse(cells: Cells, kind: str, is_few: Callable[[int, int], bool]) -> Survey | None:
@@ -107,7 +132,7 @@ def _count_values(cells: Cells, pairs: list[Pair]) -> tuple[int, int]:
 
 
 def _holds_values(cells: Cells, found: Survey) -> bool:
-    if found.kind == "number" and _holds_codes(cells.texts, found.pairs):
+    if found.kind == "number" and not cells.pointed and _holds_codes(cells.texts, found.pairs):
         return False
     if not found.words:
         return cells.numbers is not None or any(pair != (None, None) for pair in found.pairs)
@@ -143,7 +168,7 @@ def _kind_of_levels(cells: Cells) -> str:
 def _has_fractions(numbers: np.ndarray | None) -> bool:
     if numbers is None or numbers.dtype.kind != "f":
         return False
-    return any((part > np.floor(part)).any() for part in (numbers[:100], numbers))
+    return any_of(lambda part: part > np.floor(part), numbers)
 
 
 def _number_reading(cells: Cells, pairs: list[Pair], chosen: str | None, table_marks: set[str]) -> Reading:

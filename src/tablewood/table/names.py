@@ -9,6 +9,7 @@ from tablewood.errors import TablewoodError
 from tablewood.table.parsing.words import fold, show
 
 _JOINERS = re.compile(r"[ _-]")
+_UNNAMED = re.compile(r"Unnamed: \d+")
 
 
 def unique_names(names: Iterable[Any]) -> list[str]:
@@ -53,10 +54,15 @@ def match_columns(needed: Sequence[str], fitted: Sequence[str], names: Sequence[
     return [found[name] for name in needed]
 
 
+def simplest(name: str) -> str:
+    """The same for any two names that could match."""
+    return _JOINERS.sub("", fold(name))
+
+
 def _matches(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     present = set(names)
     found = {name: name for name in wanted if name in present}
-    for simplify in (fold, lambda name: _JOINERS.sub("", fold(name))):
+    for simplify in (fold, simplest):
         if len(found) == len(wanted):
             break
         spare: dict[str, list[str]] = {}
@@ -67,6 +73,13 @@ def _matches(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
                 if len(candidates) > 1:
                     raise TablewoodError(f"The column {name!r} could be any of {show(candidates)}. Use the exact name.")
                 found[name] = candidates[0]
+    # Polars keeps a blank name, which every other source replaces.
+    if "" in wanted and "" not in found:
+        unnamed = list(filter(_UNNAMED.fullmatch, present.difference(found.values())))
+        found |= {"": unnamed[0]} if len(unnamed) == 1 else {}
+    elif "" in present and "" not in found.values():
+        unnamed = [name for name in wanted if name not in found and _UNNAMED.fullmatch(name)]
+        found |= {unnamed[0]: ""} if len(unnamed) == 1 else {}
     return found
 
 

@@ -20,7 +20,7 @@ _ISO = re.compile(
     r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?"
     r"(Z|[-+](?:0[0-9]|1[0-5]):[0-5][0-9]|)"
 )
-_CERTAIN_POINT = re.compile(r"^[-+]?([0-9]+\.([0-9]{0,2}|[0-9]{4,})|(0|[0-9]{4,})?\.[0-9]+)$")  # not 1.234, or 1234
+CERTAIN_POINT = re.compile(r"^[-+]?([0-9]+\.([0-9]{0,2}|[0-9]{4,})|(0|[0-9]{4,})?\.[0-9]+)$")  # not 1.234, or 1234
 
 
 class Plain(NamedTuple):
@@ -42,7 +42,7 @@ def cast_plain(columns: dict[str, pl.Series]) -> dict[str, Plain]:
     for (name, one), is_suspect in zip(unsettled.items(), may_be_padded, strict=True):
         if one.numbers.dtype.kind == "f" and one.spelled.str.contains(".", literal=True).any():
             found[name] = one._replace(pointed=True)
-            if not one.spelled.str.contains(_CERTAIN_POINT.pattern).any():
+            if not one.spelled.str.contains(CERTAIN_POINT.pattern).any():
                 del found[name]
         elif is_suspect and one.spelled.str.contains(r"^0[0-9]+$").any():
             del found[name]
@@ -70,7 +70,7 @@ def _cast(column: pl.Series) -> Plain | None:
         if not whole.has_nulls() and np.abs(numbers := whole.to_numpy(), dtype=np.float64).max() < EXACT:
             return Plain(numbers, column, column.clear())
     cast = column.cast(pl.Float64, strict=False)
-    numbers, pointed = cast.to_numpy(), any(map(_CERTAIN_POINT.fullmatch, map(str.strip, sample)))
+    numbers, pointed = cast.to_numpy(), any(map(CERTAIN_POINT.fullmatch, map(str.strip, sample)))
     return Plain(numbers, column, _rest(column, cast), remainders_of(column, numbers), pointed=pointed)
 
 

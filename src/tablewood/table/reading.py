@@ -12,6 +12,7 @@ from tablewood.errors import TablewoodError
 from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import Number, parse_number
 from tablewood.table.parsing.words import TRUTHS, VALUE_GAPS, fold, level_key, level_keys, show, spell
+from tablewood.table.spellings import as_cased
 
 Pair = tuple[Number | None, Number | None]  # a text's value in each of the two conventions
 MARKS = (".", ",")
@@ -25,6 +26,7 @@ class Reading:
     thousands: Literal[".", ","] | None = None
     percent: bool = False  # cells had percent signs
     gap_words: tuple[str, ...] = ()  # words seen among numbers or dates, folded
+    cased: tuple[str, ...] = ()  # keys that stand for several levels, which differ in letter case
 
     @property
     def has_levels(self) -> bool:
@@ -36,11 +38,12 @@ class Reading:
 
     def key(self, text: str) -> str | None:
         """The level that a text names; None for a gap."""
-        key = level_key(text)
+        if (key := level_key(text)) in self.cased:
+            return as_cased(text)
         return TRUTHS.get(key, key) if key and self.kind == "boolean" else key
 
     def keys(self, texts: list[str]) -> list[str | None]:
-        return list(map(self.key, texts)) if self.kind == "boolean" else level_keys(texts)
+        return list(map(self.key, texts)) if self.kind == "boolean" or self.cased else level_keys(texts)
 
     def value(self, cell: Any, column: str) -> Number:
         """One cell of any type as a number or a moment; NaN for a gap."""

@@ -101,7 +101,7 @@ class Schema:
     @classmethod
     def from_dict(cls, data: Any) -> "Schema":
         try:
-            return from_json(cls, data)
+            return from_json(cls, _upgraded(data))
         except ValueError as error:
             raise TablewoodError(f"The model's schema is damaged ({error}). Fit and save the model again.") from None
 
@@ -156,6 +156,17 @@ class Schema:
         bounds = [0, *accumulate(len(encoder.features) for encoder in self._all)]
         matrix = np.empty((bounds[-1], n_rows))
         return matrix.T, [matrix[start:end] for start, end in pairwise(bounds)]
+
+
+def _upgraded(value: Any) -> Any:
+    """Earlier files have readings without `cased`."""
+    if isinstance(value, list):
+        return [_upgraded(item) for item in value] if value and isinstance(value[0], dict) else value
+    if not isinstance(value, dict):
+        return value
+    if isinstance(reading := value.get("reading"), dict):
+        return value | {"reading": {"cased": []} | reading}
+    return {key: _upgraded(item) for key, item in value.items()}
 
 
 def learn_schema(

@@ -1,8 +1,8 @@
 """Every accepted kind of table to untyped columns."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,26 @@ def as_columns(source: Any, *, sheet: str | int | None = None) -> frames.RawColu
     """As `as_frame`, without the cost of building a frame."""
     table = _open(source, sheet)
     return {column.name: column for column in table.get_columns()} if isinstance(table, pl.DataFrame) else table
+
+
+class Opened(NamedTuple):
+    columns: frames.RawColumns
+    pointed: Collection[str] = ()  # of floats that were text with a certain decimal point
+    has_semicolons: bool = False  # between its cells, as where the decimal mark is a comma
+
+
+def open_to_type(source: Any, as_written: Collection[str], sheet: str | int | None = None) -> Opened:
+    """As `as_columns`, but a text file's plain numbers may be numbers already, except in the columns `as_written`."""
+    if isinstance(source, (str, os.PathLike)):
+        from tablewood.table.files.opening import read_cast
+        from tablewood.table.parts.folders import names_many
+
+        if not names_many(source):
+            require_polars()
+            frame, separator = read_cast(source, sheet, as_written)
+            floats = [name for name, dtype in frame.schema.items() if dtype == pl.Float64] if separator else []
+            return Opened(as_columns(frame), set(floats), separator == ";")
+    return Opened(as_columns(source, sheet=sheet))
 
 
 def is_dask(source: Any) -> bool:

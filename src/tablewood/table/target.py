@@ -1,5 +1,6 @@
 """The column to predict, as numbers or as classes. NumPy arrays and lists never touch Polars here."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -16,7 +17,9 @@ from tablewood.table.inference import decide, survey
 from tablewood.table.limits import MAX_CLASSES
 from tablewood.table.parsing.numbers import numeric_value, spell_among_text
 from tablewood.table.parsing.words import GAPS, TRUTHS, VALUE_GAPS, fold, level_key, show, spell
+from tablewood.table.spellings import as_cased, cased_keys
 
+_CODE = re.compile("[A-Z]{2}")
 _NO_LABEL = GAPS - {"none"}  # "None" is a common class: none, mild, severe
 
 
@@ -40,7 +43,7 @@ def read_numbers(values: Any, name: str) -> np.ndarray:
 def read_labels(values: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, as they were given, and each row's position among them; -1 where it has no target."""
     distinct, codes = _distinct(_as_array(values, name), name)
-    keys = list(map(_label_key, distinct))
+    keys = _label_keys(distinct)
     labels: dict[Any, Any] = {}
     for position in np.argsort(-np.bincount(codes, minlength=len(keys)), kind="stable").tolist():
         if keys[position] is not None:  # the most frequent spelling names the class
@@ -63,10 +66,11 @@ def read_labels(values: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _notify_of_readings(name: str, distinct: list[Any], keys: list[str | None], labels: dict[Any, Any]) -> None:
-    """Either reading is usually what was meant, and loses a class where it is not."""
     texts = [(label.strip(), key) for label, key in zip(distinct, keys, strict=True) if isinstance(label, str)]
     if merged := [f"{text!r} as {labels[key]!r}" for text, key in texts if key is not None and text != labels[key]]:
         notify(f"In {name!r}, other spellings are read as one class: {', '.join(merged[:5])}. Rename any that differ.")
+    if "NA" in labels:
+        notify(f"In {name!r}, 'NA' is a class like the other codes. If it means no label, empty those cells.")
     if gaps := [text for text, key in texts if text and key is None]:
         notify(f"In {name!r}, {show(gaps)} is read as no label. If it is a class, rename it.")
 
@@ -75,14 +79,14 @@ def match_labels(values: Any, classes: Any, name: str) -> np.ndarray:
     """Each row's position among a model's classes; -1 where it has no target."""
     distinct, codes = _distinct(_as_array(values, name), name)
     known = np.asarray(classes).tolist()
-    keys = list(map(_label_key, known))
-    # Another library's model may tell "a" from "A", or have a class "NA", so a label as it stands comes first.
+    keys = list(map(_label_key, known))  # those that stand twice match nothing
+    # A model may tell "a" from "A", or have a class "NA", so a label as it stands comes first.
     as_given, by_key = _sole_positions(known), _sole_positions(keys) | {None: -1}
     by_meaning = _sole_positions([key and _meaning(key) for key in keys])
 
     def position_of(label: Any) -> int | None:
-        if isinstance(label, str) and label in as_given:
-            return as_given[label]
+        if isinstance(label, str) and (text := label if label in as_given else label.strip()) in as_given:
+            return as_given[text]
         key = _label_key(label)
         return by_key[key] if key in by_key else by_meaning.get(_meaning(key or ""))
 
@@ -101,6 +105,20 @@ def _sole_positions(items: list[Any]) -> dict[Any, int]:
     """Where each item stands, leaving out those that stand twice."""
     counts = Counter(items)
     return {item: position for position, item in enumerate(items) if counts[item] == 1}
+
+
+def _label_keys(labels: list[Any]) -> list[str | None]:
+    """Letter case can make a class, and so can NA, for North America or Namibia, among other codes like it."""
+    keys = list(map(_label_key, labels))
+    texts = [label.strip() for label, key in zip(labels, keys, strict=True) if key and isinstance(label, str)]
+    apart = set(cased_keys(texts)) if len(set(keys)) < len(keys) else set()
+    has_codes = texts and all(_CODE.fullmatch(text) for text in texts)
+
+    def key_of(label: Any, key: str | None) -> str | None:
+        is_own = isinstance(label, str) and (key in apart or (has_codes and label.strip() == "NA"))
+        return as_cased(label) if is_own else key
+
+    return list(map(key_of, labels, keys))
 
 
 def _label_key(label: Any) -> str | None:

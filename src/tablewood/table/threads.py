@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
-_FROM_ROWS = 30_000  # shorter columns spend their time in Python
+_FROM_ROWS = 50_000  # shorter columns spend their time in Python
 _MOST_THREADS = 8  # each holds a few arrays as long as the table
 
 Item = TypeVar("Item")

@@ -14,13 +14,13 @@ from tablewood.table.cells import Cells, gather_cells
 from tablewood.table.column import Column, gather
 from tablewood.table.forks import require_polars
 from tablewood.table.frames import RawColumns
-from tablewood.table.inference import LEVEL_KINDS, decide, survey
+from tablewood.table.inference import LEVEL_KINDS, Survey, decide, survey
 from tablewood.table.names import find_column
 from tablewood.table.notices import notices_about
-from tablewood.table.parsing.words import TRUTHS
+from tablewood.table.parsing.words import TRUTHS, show
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
-from tablewood.table.reading import proven_marks
-from tablewood.table.sources import as_columns
+from tablewood.table.reading import ambiguous, proven_marks
+from tablewood.table.sources import Opened, open_to_type
 from tablewood.table.threads import each
 
 
@@ -88,16 +88,18 @@ def type_table(
     """
     if isinstance(source, TypedTable):
         return source
-    return _type_columns(as_columns(source, sheet=sheet), as_preparation(preparation), problems, target)
+    return _type_source(source, as_preparation(preparation), sheet, problems, target)[0]
 
 
-def _type_columns(
-    raw: RawColumns, preparation: Preparation, problems: dict[str, str] | None = None, target: str | None = None
-) -> TypedTable:
-    names, n_rows = tuple(raw), len(next(iter(raw.values()), ()))
+def _type_source(
+    source: Any, preparation: Preparation, sheet: Any, problems: dict[str, str] | None = None, target: str | None = None
+) -> tuple[TypedTable, RawColumns]:
+    opened = open_to_type(source, [*preparation.kinds, *preparation.order], sheet)
+    names, n_rows = tuple(opened.columns), len(next(iter(opened.columns.values()), ()))
     preparation = preparation.for_columns(names)
-    cells = raw_cells(raw, chosen_kinds(preparation, names))
-    return type_cells(cells, preparation, names, n_rows, raw=raw, problems=problems, target=target)
+    cells = raw_cells(opened.columns, chosen_kinds(preparation, names), pointed=opened.pointed)
+    table = type_cells(cells, preparation, names, n_rows, opened=opened, problems=problems, target=target)
+    return table, opened.columns
 
 
 def chosen_kinds(preparation: Preparation, names: Sequence[str]) -> dict[str, Any]:
@@ -105,10 +107,13 @@ def chosen_kinds(preparation: Preparation, names: Sequence[str]) -> dict[str, An
     return kinds | {name: kinds[name] or "category" for name in preparation.order}
 
 
-def raw_cells(raw: RawColumns, kinds: dict[str, Any], as_written: Collection[str] = ()) -> dict[str, Cells]:
+def raw_cells(
+    raw: RawColumns, kinds: dict[str, Any], as_written: Collection[str] = (), pointed: Collection[str] = ()
+) -> dict[str, Cells]:
     """Of the columns that are not ignored."""
     raw = {name: column for name, column in raw.items() if kinds[name] != "ignore"}
-    cells = gather_cells(raw, {*as_written, *(name for name in raw if kinds[name] in (*LEVEL_KINDS, "decimal-comma"))})
+    as_written = {*as_written, *(name for name in raw if kinds[name] in (*LEVEL_KINDS, "decimal-comma"))}
+    cells = gather_cells(raw, as_written, pointed)
     return cells | {name: _for_kind(cells[name], kinds[name]) for name in raw if kinds[name]}
 
 
@@ -118,17 +123,17 @@ def type_cells(
     names: tuple[str, ...],
     n_rows: int,
     *,
-    raw: RawColumns | None = None,
+    opened: Opened | None = None,
     problems: dict[str, str] | None = None,
     target: str | None = None,
 ) -> TypedTable:
     kinds = chosen_kinds(preparation, names)
     surveys = {name: survey(name, cells[name], kinds[name]) for name in cells}
-    if raw is not None:
+    if opened is not None:
         # Casting respells ("1E3", "3.50"), so a column that began like numbers and proved to be text is gathered again.
         again = [name for name in cells if cells[name].texts and surveys[name].kind not in ("number", "date")]
         again = [name for name in again if cells[name].numbers is not None]
-        cells = cells | gather_cells({name: raw[name] for name in again}, again)
+        cells = cells | gather_cells({name: opened.columns[name] for name in again}, again)
 
     marks: set[str] = set()
     for name, found in surveys.items():
@@ -139,6 +144,8 @@ def type_cells(
     for name, found in surveys.items():
         try:
             typed[name] = decide(name, cells[name], found, kinds[name], preparation.choice("date_order", name), marks)
+            if (guessed := not marks and kinds[name] is None) and opened is not None and opened.has_semicolons:
+                _refuse_guessed_thousands(typed[name], found)
         except TablewoodError as error:
             if problems is None:
                 raise
@@ -146,7 +153,7 @@ def type_cells(
             typed[name] = decide(name, cells[name], replace(found, kind="text"), None, None, marks)
         else:
             found = replace(found, words={}) if name == target else found
-            notices += notices_about(typed[name], found, guessed=not marks and kinds[name] is None)
+            notices += notices_about(typed[name], found, guessed)
     return TypedTable(typed, n_rows, preparation, names, notices)
 
 
@@ -161,12 +168,20 @@ def read_table(
         date_order: "day-first" or "month-first", where dates such as 01/02/2024 cannot tell.
         sheet: a workbook's sheet, by name or by position from 0.
     """
-    raw = as_columns(source, sheet=sheet)
-    table = _type_columns(raw, Preparation().with_options(kinds, date_order))
+    table, raw = _type_source(source, Preparation().with_options(kinds, date_order), sheet)
     if table.notices:
         notify(" ".join(table.notices))
     require_polars()
     return pl.DataFrame(each(lambda column: column.to_series(raw[column.name]), table.typed.values(), len(table)))
+
+
+def _refuse_guessed_thousands(column: Column, found: Survey) -> None:
+    if column.reading.thousands == "," and (doubtful := ambiguous(column.cells.texts, found.pairs)):
+        raise TablewoodError(
+            f"Column {column.name!r} has {show(doubtful, 2)}, in a file with semicolons, where a comma may be for "
+            f"decimals or for thousands. Give kinds={{{column.name!r}: 'decimal-comma'}} or 'decimal-point' / "
+            f"--kind '{column.name}=decimal-comma'."
+        )
 
 
 def _for_kind(cells: Cells, kind: str) -> Cells:

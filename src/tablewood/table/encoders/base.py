@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tablewood.table.column import Column
+from tablewood.table.floats import any_of
 from tablewood.table.notices import Unseen
 from tablewood.table.reading import Reading
 from tablewood.table.stored import without_caches
@@ -51,4 +52,4 @@ def varies(values: np.ndarray) -> bool:
     if len(values) < 2:
         return False
     first = values[0]
-    return not np.isnan(values).all() if first != first else bool(first != values[-1] or (values != first).any())
+    return any_of(lambda part: part == part if first != first else part != first, values)

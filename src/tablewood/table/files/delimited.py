@@ -1,16 +1,16 @@
-"""CSV and its relatives, with every cell kept as text."""
+"""CSV and its relatives."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 import polars as pl
 
-from tablewood.table.files.grid import TOP_ROWS, Pieces, filled
-from tablewood.table.files.layout import find_header
+from tablewood.table.files.casting import Types, choose_types
+from tablewood.table.files.grid import TOP_ROWS, filled
+from tablewood.table.files.layout import find_header, header_names
 from tablewood.table.files.records import LINE, FullRows, Record, read_records
-from tablewood.table.files.regular import read_regular, text_schema
+from tablewood.table.files.regular import by_position, read_regular
 from tablewood.table.files.text import TextFile, count_lines
 
 _SEPARATORS = [",", ";", "\t", "|"]
@@ -19,14 +19,43 @@ _BATCH_CELLS = 500_000  # held as Python objects at a time
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
 
 
-def open_delimited(text: TextFile) -> tuple[list[str], Pieces]:
-    """The header, and the rows below it."""
-    separator = _separator(text.start)
-    top = list(islice(_every_record(text, separator), TOP_ROWS))
-    position = find_header([row for row, _ in top])
-    header, last_line = top[position]
-    header = _fit_last_separator(header, [row for row, _ in top[position + 1 :] if filled(row)])
-    return header, partial(_body, text, separator, len(header), last_line)
+class Delimited:
+    def __init__(self, text: TextFile) -> None:
+        self._text, self.separator = text, _separator(text.start)
+        top = list(islice(_every_record(text, self.separator), TOP_ROWS))
+        position = find_header([row for row, _ in top])
+        header, self._skipped = top[position]
+        self._top = [row for row, _ in top[position + 1 :] if filled(row)]
+        self.header = _fit_last_separator(header, self._top)
+
+    def bodies(self) -> Iterator[pl.DataFrame]:
+        """The rows below the header, as text."""
+        separator, width = self.separator, len(self.header)
+        runs, full_rows = _after(self._skipped, self._text.lines()), FullRows(width, self._skipped)
+        types: Types = [pl.String] * width
+        yield pl.DataFrame(schema=(schema := by_position(types)))
+        for run in runs:
+            if (body := read_regular(run, separator, types)) is not None:
+                full_rows.lines_read += count_lines(run)
+                yield body
+                continue
+            rows = full_rows.among(read_records(run, runs, separator, full_rows.lines_read))
+            while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
+                yield pl.DataFrame(batch, schema=schema, orient="row").select(pl.all().replace("", None))
+
+    def cast_bodies(self, as_written: Collection[str]) -> list[pl.DataFrame] | None:
+        """The same with plain numbers as numbers, which halves the time and the memory. None where that fails."""
+        if not self._top or any(len(row) != len(self.header) for row in self._top):
+            return None
+        types = choose_types(header_names(self.header), self._top, as_written)
+        if set(types) == {pl.String}:
+            return None
+        bodies = []
+        for run in _after(self._skipped, self._text.lines()):
+            if (body := read_regular(run, self.separator, types)) is None:
+                return None
+            bodies.append(body)
+        return [pl.concat(bodies)]
 
 
 def _fit_last_separator(header: list[str], rows: list[list[str]]) -> list[str]:
@@ -53,19 +82,6 @@ def _every_record(text: TextFile, separator: str) -> Iterator[Record]:
     for run in runs:
         for row, line in read_records(run, runs, separator, line):  # noqa: B020
             yield row, line
-
-
-def _body(text: TextFile, separator: str, width: int, skipped: int) -> Iterator[pl.DataFrame]:
-    runs, full_rows, schema = _after(skipped, text.lines()), FullRows(width, skipped), text_schema(width)
-    yield pl.DataFrame(schema=schema)
-    for run in runs:
-        if (body := read_regular(run, separator, width)) is not None:
-            full_rows.lines_read += count_lines(run)
-            yield body
-            continue
-        rows = full_rows.among(read_records(run, runs, separator, full_rows.lines_read))
-        while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
-            yield pl.DataFrame(batch, schema=schema, orient="row").select(pl.all().replace("", None))
 
 
 def _after(lines: int, runs: Iterator[bytes]) -> Iterator[bytes]:

@@ -8,19 +8,22 @@ from tablewood.errors import TablewoodError
 from tablewood.table.files.grid import Pieces, Row, filled, is_word, numeric_columns
 from tablewood.table.files.stray_rows import refuse_stray_rows
 from tablewood.table.names import unique_names
+from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import numeric_value
+from tablewood.table.parsing.words import show
 
 
 def find_header(rows: Sequence[Row]) -> int:
     """The position of the header among a file's first rows."""
-    used = [position for position, row in enumerate(rows) if filled(row)]
+    sizes = [len(filled(row)) for row in rows]
+    used = [position for position, size in enumerate(sizes) if size]
     if not used:
         raise TablewoodError("It is empty. Give a table with a header row and rows of data.")
-    width = sorted(len(filled(rows[position])) for position in used)[-2:][0]  # one ragged row does not set it
+    width = sorted(filter(None, sizes))[-2:][0]  # one ragged row does not set it
     for place, position in enumerate(used):
         row, below = rows[position], [rows[later] for later in used[place + 1 :]]
         is_remark = filled(row)[0].startswith("# ") and len(row) != len(rows[used[-1]])
-        if is_remark or len(filled(row)) * 2 <= width or _is_long_title(row, below):
+        if is_remark or sizes[position] * 2 <= width or _is_long_title(row, below):
             continue
         if place and _is_sparse_header(rows[used[place - 1] : position], row, rows[position + 1 :]):
             return used[place - 1]
@@ -49,12 +52,22 @@ def _is_sparse_header(above: Sequence[Row], row: Row, below: Sequence[Row]) -> b
     names = filled(above[0])
     if above[0].index(names[0]) > row.index(filled(row)[0]) and filled(above[0][len(row) - 1 :]):
         return True  # pandas leaves its index without a name
-    return (len(names) > 1 or len(row) == 2) and any(numeric_value(cell) is not None for cell in filled(row))
+    has_values = any(numeric_value(cell) is not None or parse_date(cell) != (None, None) for cell in filled(row))
+    if len(names) > 1 and len(above[0]) == len(row) and below and not has_values and not numeric_columns(below):
+        raise TablewoodError(
+            f"Its row of {show(names)} could be a title, or a header with blank names. "
+            "Delete that row, or name every column in it."
+        )
+    return (len(names) > 1 or len(row) == 2) and has_values
+
+
+def header_names(header: Row) -> list[str]:
+    return unique_names((name or "").strip() for name in header)
 
 
 def name_and_trim(header: Row, bodies: Pieces) -> Pieces:
     """Name the columns, and leave out rows without any cell and columns without a name or any cell."""
-    every_name = unique_names((name or "").strip() for name in header)
+    every_name = header_names(header)
     blank = _blank_among({position for position, name in enumerate(header) if not filled([name])}, bodies)
     names = [name for position, name in enumerate(every_name) if position not in blank]
 

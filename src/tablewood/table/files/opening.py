@@ -4,15 +4,16 @@ import gzip
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.table.files.columnar import COLUMNAR_STARTS, open_columnar
-from tablewood.table.files.delimited import open_delimited
+from tablewood.table.files.delimited import Delimited
 from tablewood.table.files.grid import Pieces
 from tablewood.table.files.json_rows import JSON_START, open_json
 from tablewood.table.files.layout import name_and_trim
@@ -31,9 +32,20 @@ _DAMAGE = (
 )
 
 
+class CastFile(NamedTuple):
+    frame: pl.DataFrame
+    separator: str | None  # of delimited text, whose floats all had a certain decimal point
+
+
 def read_file(path: str | os.PathLike[str], sheet: str | int | None) -> pl.DataFrame:
+    return read_cast(path, sheet, None).frame
+
+
+def read_cast(path: str | os.PathLike[str], sheet: str | int | None, as_written: Collection[str] | None) -> CastFile:
+    """Plain numbers may come as numbers, but for the columns `as_written`. None stands for all."""
     with _naming(path):
-        return pl.concat(_open(SavedFile(path, is_held=True), sheet)())
+        pieces, separator = _open(SavedFile(path, is_held=True), sheet, as_written)
+        return CastFile(pl.concat(pieces()), separator)
 
 
 class FilePieces:
@@ -43,7 +55,7 @@ class FilePieces:
         self._path = path
         with _naming(path):
             self._saved = SavedFile(path, is_held=False)
-            self._pieces = _open(self._saved, sheet)
+            self._pieces = _open(self._saved, sheet, None)[0]
 
     def __iter__(self) -> Iterator[tuple[pl.DataFrame, float]]:
         """Each piece, and about the share of the file that ends with it."""
@@ -52,19 +64,22 @@ class FilePieces:
                 yield piece, self._saved.share_read
 
 
-def _open(saved: SavedFile, sheet: str | int | None) -> Pieces:
+def _open(saved: SavedFile, sheet: str | int | None, as_written: Collection[str] | None) -> tuple[Pieces, str | None]:
     if saved.is_workbook:
         header, body = read_workbook(b"".join(saved.chunks()), sheet)
-        return name_and_trim(header, partial(iter, [body]))
+        return name_and_trim(header, partial(iter, [body])), None
     if sheet is not None:
         raise TablewoodError("It is not a workbook, so it has no sheets. Leave out sheet= / --sheet.")
     if saved.start.startswith(COLUMNAR_STARTS):
-        return open_columnar(saved)
+        return open_columnar(saved), None
     text = TextFile(saved)
     if JSON_START.match(text.start):
-        return open_json(text, saved.is_held)
-    header, bodies = open_delimited(text)
-    return name_and_trim(header, partial(iter, list(bodies())) if saved.is_held else bodies)
+        return open_json(text, saved.is_held), None
+    table = Delimited(text)
+    bodies: Pieces = table.bodies
+    if saved.is_held:
+        bodies = partial(iter, (as_written is not None and table.cast_bodies(as_written)) or list(bodies()))
+    return name_and_trim(table.header, bodies), table.separator
 
 
 @contextmanager

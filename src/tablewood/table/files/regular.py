@@ -5,26 +5,28 @@ import codecs
 import numpy as np
 import polars as pl
 
+from tablewood.table.files.casting import Types, has_zero_padding
 from tablewood.table.files.text import count_lines, count_of
 
 
-def text_schema(width: int) -> dict[str, type[pl.String]]:
-    return {f"column_{position}": pl.String for position in range(width)}
+def by_position(types: Types) -> dict[str, type[pl.DataType]]:
+    return {f"column_{position}": dtype for position, dtype in enumerate(types)}
 
 
-def read_regular(run: bytes, separator: str, width: int) -> pl.DataFrame | None:
+def read_regular(run: bytes, separator: str, types: Types) -> pl.DataFrame | None:
     """The rows of a run of lines, if each is whole and full. Polars pads short rows without a word."""
+    width = len(types)
     is_tidy = run.endswith(b"\n") and not run.endswith((b"\n\n", b"\n\r\n", b"\r\r\n"))
     data = run if is_tidy else run.rstrip(b"\r\n") + b"\n"
     if width == 1 or data.startswith(codecs.BOM_UTF8) or (b"\r" in data and count_lines(data) != count_of("\n", data)):
         return None
     characters = np.frombuffer(data, np.uint8)
     quotes = _quotes_of_cells(characters, separator) if b'"' in data else np.zeros(0, np.intp)
-    if quotes is None:
+    if quotes is None or (pl.Int64 in types and has_zero_padding(data, separator)):
         return None
     try:
         quote = '"' if len(quotes) else None
-        body = pl.read_csv(data, has_header=False, separator=separator, quote_char=quote, schema=text_schema(width))
+        body = pl.read_csv(data, has_header=False, separator=separator, quote_char=quote, schema=by_position(types))
     except (pl.exceptions.PolarsError, OSError):  # the latter where the first cell looks like compressed data
         return None
     spare = count_of(separator, data) - body.height * (width - 1)
@@ -35,7 +37,11 @@ def read_regular(run: bytes, separator: str, width: int) -> pl.DataFrame | None:
         if (before[1::2] - before[::2]).sum() != spare:  # the separators inside cells
             return None
     may_have_empty_text = (quotes[1::2] - quotes[::2] == 1).any()
-    return body.select(pl.all().replace("", None)) if may_have_empty_text and _has_empty_text(body) else body
+    return (
+        body.with_columns(pl.col(pl.String).replace("", None))
+        if may_have_empty_text and _has_empty_text(body)
+        else body
+    )
 
 
 def _quotes_of_cells(characters: np.ndarray, separator: str) -> np.ndarray | None:
@@ -50,4 +56,4 @@ def _quotes_of_cells(characters: np.ndarray, separator: str) -> np.ndarray | Non
 
 
 def _has_empty_text(body: pl.DataFrame) -> bool:
-    return any(body.select((pl.all() == "").any()).row(0))
+    return any((column == "").any() for column in body.get_columns() if column.dtype == pl.String)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import accumulate
 
 import polars as pl
@@ -24,7 +24,7 @@ def refuse_stray_rows(names: list[str], bodies: Pieces) -> Iterator[pl.DataFrame
     while held.height <= TOP_ROWS and (body := next(pieces, None)) is not None:
         held = pl.concat([held, body]) if held.height else body
     if held.height > 2:
-        top = [list(map(spell, row)) for row in held.head(TOP_ROWS).rows()]
+        top = held.head(TOP_ROWS)
         _refuse_no_header(names, top)
         _refuse_second_header(names, held, above)
         _refuse_units(bodies, top)
@@ -33,15 +33,20 @@ def refuse_stray_rows(names: list[str], bodies: Pieces) -> Iterator[pl.DataFrame
             _refuse_second_header(names, body, above)
             yield held
             held = body
-        _refuse_totals(names, bodies, list(map(spell, held.row(-1))), top[: above + held.height - 1])
+        _refuse_totals(names, bodies, _spelled(held.tail(1))[0], top[: above + held.height - 1])
     yield held
 
 
-def _refuse_no_header(names: list[str], top: Sequence[Row]) -> None:
+def _spelled(frame: pl.DataFrame) -> list[Row]:
+    return [list(map(spell, row)) for row in frame.rows()]
+
+
+def _refuse_no_header(names: list[str], top: pl.DataFrame) -> None:
     """Numbers that are names, such as years, are in order, or stand beside a word that is not among the data."""
     words = [(position, name) for position, name in enumerate(names) if is_word(name)]
     numbers = [number for name in names if (number := numeric_value(name)) is not None]
-    if not numbers or not all(any(name == (row[position] or "").strip() for row in top) for position, name in words):
+    rows = _spelled(top) if numbers else []
+    if not numbers or not all(any(name == (row[position] or "").strip() for row in rows) for position, name in words):
         return
     if words or (numbers != sorted(numbers) and numbers != sorted(numbers, reverse=True)):
         raise TablewoodError(f"Its first row ({show(names)}) is data, so it has no header. Add a row of column names.")
@@ -60,12 +65,12 @@ def _refuse_second_header(names: list[str], body: pl.DataFrame, above: int) -> N
             raise TablewoodError(f"Row {above + rows[0] + 1:,} below the header is the header again. Delete that row.")
 
 
-def _refuse_units(bodies: Pieces, top: Sequence[Row]) -> None:
+def _refuse_units(bodies: Pieces, top: pl.DataFrame) -> None:
     """Units are words that stand, once, above numbers, in a row that has no number or date."""
-    first = top[0]
+    (first,) = _spelled(top.head(1))
     if any(numeric_value(cell) is not None or parse_date(cell) != (None, None) for cell in filled(first)):
         return
-    units = [position for position in numeric_columns(top[1:]) if level_key(first[position] or "")]
+    units = [position for position in numeric_columns(_spelled(top[1:])) if level_key(first[position] or "")]
     if len(units) > 1 and not any(_is_repeated(bodies, position, first[position]) for position in units):
         raise TablewoodError(
             f"The row below its header holds units ({show(first[position] for position in units)}) and is not data. "
@@ -73,7 +78,7 @@ def _refuse_units(bodies: Pieces, top: Sequence[Row]) -> None:
         )
 
 
-def _refuse_totals(names: list[str], bodies: Pieces, last: Row, top: Sequence[Row]) -> None:
+def _refuse_totals(names: list[str], bodies: Pieces, last: Row, top: pl.DataFrame) -> None:
     """A row that is called a total needs one column to add up; any other needs two."""
     start = next((position for position, cell in enumerate(last) if filled([cell])), 0)
     label = last[start] or ""
@@ -83,7 +88,7 @@ def _refuse_totals(names: list[str], bodies: Pieces, last: Row, top: Sequence[Ro
     totals = {
         position: cell
         for position, cell in enumerate(last)
-        if cell and numeric_value(cell) and (is_named or _may_be_sum(cell, [row[position] for row in top]))
+        if cell and numeric_value(cell) and (is_named or _may_be_sum(cell, list(map(spell, top.to_series(position)))))
     }
     needed = 1 if is_named else 2
     if len(totals) < needed or (is_word(label) and _is_repeated(bodies, start, label)):  # a level like any other
