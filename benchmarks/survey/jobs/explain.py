@@ -1,0 +1,445 @@
+"""Questions to a fitted forest, and single trees. The peers ask intelex's forest, at equal settings.
+
+The forests have ten trees of 20,000 rows at most, and have not seen the rows that they are asked about. Where a peer
+would take minutes, both sides get only some rows, and a job without a peer times ours on every row.
+"""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from contest import THREADS, job, ours, peer
+from shapes import GAP, ODD, SHAPES, TARGET
+from sklearn import ensemble, metrics, tree
+from sklearn.base import clone
+from sklearn.inspection import partial_dependence, permutation_importance
+
+import tablewood as tw
+
+sys.path.append(str(Path(__file__).parents[2]))
+from forest_libraries import INTELEX, OURS, SKLEARN, at_equal_settings
+
+TREES, LEARNED_ROWS = 10, 20_000
+LONG = ("2m", "a million levels")
+SHORT = [shape for shape in SHAPES if shape not in LONG]
+BUT_2M = [shape for shape in SHAPES if shape != "2m"]  # some of its rows are like some of 100k
+KEPT = {}  # of the latest table, so that each model is fitted once
+
+
+def kept(make):
+    def recall(case, *arguments):
+        if len(case.train) < 1_000:
+            return make(case, *arguments)
+        for key in [key for key in KEPT if key[0] != case.name]:
+            del KEPT[key]
+        if (key := (case.name, make, arguments)) not in KEPT:
+            KEPT[key] = make(case, *arguments)
+        return KEPT[key]
+
+    return recall
+
+
+@kept
+def fitted(case, library, form):
+    """To know a million levels, a forest of the table reads all but one of its rows."""
+    rows = case.train[1:] if (case.name, form) == ("a million levels", "polars") else case.test
+    model = at_equal_settings(library, case, seed=0).set_params(n_estimators=TREES)
+    if len(rows) > LEARNED_ROWS:
+        model.set_params(max_samples=LEARNED_ROWS / len(rows))
+    return model.fit(getattr(rows, form), rows.y)
+
+
+def our_forest(case, form):
+    return fitted(case, OURS, "array" if form == "array" else "polars")
+
+
+def their_forest(case):
+    return fitted(case, INTELEX, "array")
+
+
+@kept
+def their_trees(case):
+    """intelex's trees as scikit-learn's forest, for whatever reads trees."""
+    source = their_forest(case)
+    model = ensemble.RandomForestClassifier if case.classification else ensemble.RandomForestRegressor
+    model = model(TREES, n_jobs=THREADS).fit(case.test.array[:300], case.test.y[:300])
+    model.estimators_ = source.estimators_
+    if case.classification:
+        model.classes_, model.n_classes_ = source.classes_, len(source.classes_)
+    return model
+
+
+@kept
+def some(case, rows):
+    """Spread over the target's range. A table of over a hundred columns gives fewer, in proportion."""
+    rows = min(rows, max(rows * 100 // width(case), 50))
+    if len(case.train) <= rows:
+        return case.train
+    return case.train[np.sort(np.argsort(case.train.y)[np.linspace(0, len(case.train) - 1, rows).astype(int)])]
+
+
+def given(rows, form):
+    """X and y."""
+    return getattr(rows, form), TARGET if form == "file" else rows.y
+
+
+def asking(case, rows, question, labelled=False, forms=None):
+    for form in forms or case.interfaces:
+        yield ours(form, partial(question, our_forest(case, form), *given(rows, form)[: 1 + labelled]))
+
+
+def as_matrix(case, form):
+    """What an analyst would write to get from each form to the forest's matrix. The levels are known from the fit."""
+    if form == "array":
+        return lambda X: X
+    texts = {
+        name: case.test.polars[name].unique() for name, kind in case.test.polars.schema.items() if kind == pl.String
+    }
+    codes = [pl.col(name).cast(pl.Enum(levels.sort()), strict=False) for name, levels in texts.items()]
+    read = {"pandas": pl.from_pandas, "file": partial(pl.read_csv, schema=case.test.table.schema)}.get(
+        form, pl.DataFrame
+    )
+    numbers = pl.all().to_physical().cast(pl.Float32).fill_null(GAP)
+    return lambda X: read(X).drop(TARGET, strict=False).with_columns(codes).select(numbers).to_numpy()
+
+
+def beside_glue(case, library, glue, forms=None):
+    """Where preparing the table is much of the job, the peer prepares it too."""
+    for form in forms or case.interfaces:
+        X, prepare = getattr(case.train, form), as_matrix(case, form)
+        yield peer(f"{library}, {form}", lambda X=X, prepare=prepare: glue(prepare(X)), against=[form])
+
+
+def in_threads(function, items):
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(function, items))
+
+
+def column(case, form, place):
+    return place if form == "array" else case.train.polars.columns[place]
+
+
+def main_places(case):
+    """The last column is the one that makes a shape odd: the date, the rare indicator, the million levels."""
+    return 0, case.train.polars.width - 1
+
+
+def their_loss(case, y, predicted):
+    if case.classification:
+        return metrics.log_loss(y, predicted, labels=range(predicted.shape[1]))
+    return metrics.root_mean_squared_error(y, predicted)
+
+
+def their_scores(y, predicted):
+    """The metrics of tw.evaluate and their baselines, without intervals."""
+    if predicted.ndim == 1:
+        pairs = (metrics.root_mean_squared_error, np.mean), (metrics.mean_absolute_error, np.median)
+        pairs += ((metrics.r2_score, np.mean),)
+        return [(score(y, predicted), score(y, np.full(len(y), centre(y)))) for score, centre in pairs]
+    shares, labels = np.bincount(y) / len(y), range(predicted.shape[1])
+    scores = predicted[:, 1] if len(labels) == 2 else predicted / predicted.sum(axis=1, keepdims=True)
+    return [
+        (metrics.log_loss(y, scores, labels=labels), -shares @ np.log(shares)),
+        (metrics.roc_auc_score(y, scores, multi_class="ovr"), 0.5),
+        (metrics.accuracy_score(y, predicted.argmax(axis=1)), shares.max()),
+    ]
+
+
+@job("evaluate")
+def evaluate(case):
+    yield from asking(case, case.train, tw.evaluate, labelled=True)
+    model = their_forest(case)
+    yield from beside_glue(case, INTELEX, lambda X: their_scores(case.train.y, case.predict(model, X)))
+
+
+class Known:
+    """A model whose predictions cost nothing."""
+
+    def __init__(self, predicted):
+        self.predict = lambda X: predicted
+        if predicted.ndim > 1:
+            self.classes_, self.predict_proba = np.arange(predicted.shape[1]), self.predict
+            self.predict = lambda X: predicted.argmax(axis=1)
+
+
+@job("evaluate: scoring alone")
+def score(case):
+    predicted = case.predict(our_forest(case, "array"), case.train.array)
+    yield ours("array", partial(tw.evaluate, Known(predicted), case.train.array, case.train.y))
+    yield peer(SKLEARN, partial(their_scores, case.train.y, predicted))
+
+
+def each_tree(case):
+    method = "predict_proba" if case.classification else "predict"
+    members = their_trees(case).estimators_
+    return lambda X: in_threads(lambda member: getattr(member, method)(X, check_input=False), members)
+
+
+def two_forms(case):
+    """For jobs that read a table just as evaluate does."""
+    return ("array", "polars") if case.name in LONG else case.interfaces
+
+
+@job("error_by_trees")
+def error_by_trees(case):
+    def theirs(X, ask=each_tree(case)):  # noqa: B008
+        total, scores = 0, []
+        for count, predicted in enumerate(ask(X), 1):
+            total += predicted
+            scores.append(their_loss(case, case.train.y, total / count))
+        return scores
+
+    yield from asking(case, case.train, tw.error_by_trees, labelled=True, forms=two_forms(case))
+    yield from beside_glue(case, SKLEARN, theirs, two_forms(case))
+
+
+@job("confidence")
+def confidence(case):
+    def theirs(X, ask=each_tree(case)):  # noqa: B008
+        each = ask(X)
+        mean = sum(each) / TREES
+        chosen = (np.arange(len(X)), mean.argmax(axis=1)) if case.classification else ...
+        return mean, np.std([one[chosen] for one in each], axis=0)
+
+    yield from asking(case, case.train, tw.confidence, forms=two_forms(case))
+    yield from beside_glue(case, SKLEARN, theirs, two_forms(case))
+
+
+def width(case):
+    return case.train.polars.width
+
+
+def in_twenty(case, form):
+    """The columns of a wide table past the twentieth, as one group."""
+    return {"others": [column(case, form, place) for place in range(20, width(case))]} if width(case) > 21 else None
+
+
+def places_in_twenty(case):
+    return [[place] for place in range(min(width(case), 20))] + [list(range(20, width(case)))] * (width(case) > 20)
+
+
+@job("importance: permutation, 3,000 rows", BUT_2M)
+def permutation(case):
+    rows, model = some(case, 3_000), their_forest(case)
+    for form in case.interfaces:
+        yield ours(form, partial(tw.importance, our_forest(case, form), *given(rows, form)))
+
+    def scorer(model, X, y):
+        predicted = case.predict(model, X)
+        if case.classification:
+            return np.log(predicted[np.arange(len(y)), y].clip(1e-15)).mean()
+        return -np.sqrt(np.mean(np.square(predicted - y)))
+
+    yield peer(INTELEX, partial(permutation_importance, model, rows.array, rows.y, scoring=scorer, random_state=0))
+
+
+@job("importance: drop, 1,000 rows and 21 columns or groups", SHORT)
+def drop(case):
+    rows, train = some(case, 1_000), case.test[: 20_000 // width(case) + 100]
+    if case.classification:  # every class is learned
+        train = case.test[np.union1d(np.arange(len(train)), np.unique(case.test.y, return_index=True)[1])]
+    for form in ("array", "polars"):
+        model = clone(our_forest(case, form)).set_params(max_samples=None).fit(*given(train, form))
+        options = {"train": given(train, form), "groups": in_twenty(case, form)}
+        yield ours(form, partial(tw.importance, model, *given(rows, form), "drop", **options))
+
+    def without(places, model=clone(their_forest(case)).set_params(max_samples=None)):  # noqa: B008
+        model.fit(np.delete(train.array, places, axis=1), train.y)
+        return their_loss(case, rows.y, case.predict(model, np.delete(rows.array, places, axis=1)))
+
+    yield peer(INTELEX, lambda: [without(places) for places in ([], *places_in_twenty(case))])
+
+
+@job("importance: impurity", BUT_2M)
+def impurity(case):
+    for form in ("array", "polars"):
+        yield ours(form, partial(tw.importance, our_forest(case, form), method="impurity"))
+    yield peer(SKLEARN, partial(getattr, their_trees(case), "feature_importances_"))
+
+
+def their_shap(model, X, **options):
+    import shap
+
+    return shap.TreeExplainer(model).shap_values(X, check_additivity=False, **options)
+
+
+def shap_rows(case):
+    return some(case, 10 if case.name == "150 classes" else 50)
+
+
+@job("importance: shap, 50 rows", BUT_2M)
+def shap_importance(case):
+    yield from asking(case, rows := shap_rows(case), partial(tw.importance, method="shap"))
+    yield peer("shap", lambda model=their_trees(case): np.abs(their_shap(model, rows.array)).mean(axis=0))  # noqa: B008
+
+
+@job("contributions: shap, 50 rows", BUT_2M)
+def contributions(case):
+    yield from asking(case, rows := shap_rows(case), tw.contributions)
+    yield peer("shap", partial(their_shap, their_trees(case), rows.array))
+
+
+@job("contributions: path, 20,000 rows", BUT_2M)
+def path(case):
+    rows = some(case, 2_000 if case.name == "150 classes" else 20_000)
+    yield from asking(case, rows, partial(tw.contributions, method="path"))
+    yield peer("shap", partial(their_shap, their_trees(case), rows.array, approximate=True))
+
+
+@job("contributions: LightGBM, 1,000 rows", SHORT)
+def boosted(case):
+    import lightgbm
+
+    kind = lightgbm.LGBMClassifier if case.classification else lightgbm.LGBMRegressor
+    rounds, train = (1 if case.name == "150 classes" else 100), case.test[: 200_000 // width(case) + 200]
+    model, X = kind(n_estimators=rounds, n_jobs=THREADS, verbose=-1).fit(train.array, train.y), some(case, 1_000).array
+    yield ours("array", partial(tw.contributions, model, X))
+    yield peer("LightGBM", partial(model.booster_.predict, X, pred_contrib=True, num_threads=THREADS))
+
+
+def brute(case, rows, places, points, kind):
+    """On the grids that we would choose."""
+    grids = {place: tw.dependence(our_forest(case, "array"), rows.array, place, points=points).grid for place in places}
+    options = {"custom_values": grids, "method": "brute", "kind": kind}
+    return partial(partial_dependence, their_forest(case), rows.array, list(places), **options)
+
+
+@job("dependence: one column, 10,000 rows", BUT_2M)
+def one_way(case):
+    rows, place = some(case, 10_000), main_places(case)[1]
+    for form in case.interfaces:
+        yield ours(form, partial(tw.dependence, our_forest(case, form), getattr(rows, form), column(case, form, place)))
+    yield peer(INTELEX, brute(case, rows, [place], 50, "both"))
+
+
+@job("dependence: two columns, 1,000 rows", BUT_2M)
+def two_way(case):
+    rows, places = some(case, 1_000), main_places(case)
+    for form in case.interfaces:
+        names = [column(case, form, place) for place in places]
+        yield ours(form, partial(tw.dependence, our_forest(case, form), getattr(rows, form), names))
+    yield peer(INTELEX, brute(case, rows, places, 20, "average"))
+
+
+@job("interactions: three columns, 1,000 rows", BUT_2M)
+def interactions(case):
+    rows, places = some(case, 1_000), (*main_places(case), 1)
+    for form in case.interfaces:
+        names = [column(case, form, place) for place in places]
+        yield ours(form, partial(tw.interactions, our_forest(case, form), getattr(rows, form), names))
+    surfaces = [brute(case, rows, pair, 12, "average") for pair in combinations(places, 2)]
+    yield peer(INTELEX, lambda: [surface() for surface in surfaces])
+
+
+def on_every_row(name, question, shapes=("100k", "2m"), labelled=False):
+    job(f"{name}, every row", shapes)(lambda case: asking(case, case.train, question, labelled, ["polars"]))
+
+
+on_every_row("importance: permutation", tw.importance, labelled=True)
+on_every_row("contributions: shap", tw.contributions, ["100k"])
+on_every_row("contributions: path", partial(tw.contributions, method="path"))
+on_every_row("dependence: one column", partial(tw.dependence, column="x0"))
+on_every_row("dependence: two columns", partial(tw.dependence, column=("x0", "day")))
+on_every_row("interactions: all columns", tw.interactions, ["100k", "2m", *ODD])
+
+
+def their_tree(case, **settings):
+    kind = tree.DecisionTreeClassifier if case.classification else tree.DecisionTreeRegressor
+    return kind(random_state=0, **settings)
+
+
+def our_tree(case, family="Tree", **settings):
+    return getattr(tw, family + ("Classifier" if case.classification else "Regressor"))(n_jobs=THREADS, **settings)
+
+
+def criterion(case):
+    return "gini" if case.classification else "variance"
+
+
+@job("best_splits", patience=3)
+def best_splits(case):
+    for form in two_forms(case):
+        yield ours(form, partial(tw.best_splits, *given(case.train, form), criterion(case), n_jobs=THREADS))
+    X, y = case.train.array, case.train.y
+    yield peer(
+        SKLEARN, lambda: in_threads(lambda at: their_tree(case, max_depth=1).fit(X[:, [at]], y), range(X.shape[1]))
+    )
+
+
+def their_split_scores(values, y):
+    """The fall in variance or Gini at each threshold, in NumPy."""
+    order = np.argsort(values)
+    values, left = values[order], np.arange(1, len(y))
+    sums = np.cumsum(y[order, None] == np.arange(y.max() + 1) if y.dtype.kind == "i" else y[order, None], axis=0)
+    cuts = np.flatnonzero(values[1:] != values[:-1])
+    sides = (sums[cuts], left[cuts]), (sums[-1] - sums[cuts], len(y) - left[cuts])
+    scores = sum(np.square(total).sum(axis=1) / rows for total, rows in sides)
+    return pl.DataFrame({"threshold": values[cuts], "score": scores, "left_rows": left[cuts]})
+
+
+@job("split_scores")
+def split_scores(case):
+    for form in case.interfaces:
+        yield ours(form, partial(tw.split_scores, *given(case.train, form), "x0", criterion(case)))
+    X, y, others = case.train.array, case.train.y, [form for form in case.interfaces if form != "file"]
+    yield peer("NumPy", lambda: their_split_scores(X[:, 0], y), against=others)
+    if "file" in case.interfaces:
+        read = partial(pl.read_csv, case.train.file, columns=["x0", TARGET])
+        yield peer("Polars, NumPy", lambda: their_split_scores(*(one.to_numpy() for one in read())), against=["file"])
+
+
+def fitting(case, family, settings, theirs, forms):
+    def loss(form):
+        return lambda model: case.loss(case.predict(model, getattr(case.test, form)))
+
+    for form in forms:
+        yield ours(form, partial(our_tree(case, family, **settings).fit, *given(case.train, form)), loss(form))
+    yield peer(
+        SKLEARN, partial(their_tree(case, **settings, **theirs).fit, case.train.array, case.train.y), loss("array")
+    )
+
+
+@job("Tree: fit, no limit", ["1k", "100k"])
+def fit_whole_tree(case):
+    yield from fitting(case, "Tree", {}, {}, ("array", "polars") if case.name == "100k" else case.interfaces)
+
+
+@job("Tree: fit, four levels", [shape for shape in SHAPES if shape != "a million levels"], patience=2.5)
+def fit_tree(case):
+    yield from fitting(case, "Tree", {"max_depth": 4}, {}, ["array"] if case.name == "2m" else case.interfaces)
+
+
+@job("OneR: fit", patience=2.5)
+def fit_one_rule(case):
+    yield from fitting(case, "OneR", {}, {"max_depth": 1}, two_forms(case))
+
+
+@kept
+def small_tree(case, family, form):
+    """On rows enough for a few thousand leaves. Without a family, scikit-learn's."""
+    rows = case.test[: 200_000 // width(case) + 200]
+    model = our_tree(case, family) if isinstance(family, str) else their_tree(case, max_depth=family)
+    return model.fit(getattr(rows, form), rows.y)
+
+
+def predicting(case, family, depth):
+    for form in two_forms(case):
+        model = small_tree(case, family, "array" if form == "array" else "polars")
+        yield ours(form, partial(case.predict, model, getattr(case.train, form)))
+    yield from beside_glue(case, SKLEARN, partial(case.predict, small_tree(case, depth, "array")), two_forms(case))
+
+
+job("Tree: predict")(partial(predicting, family="Tree", depth=None))
+job("OneR: predict")(partial(predicting, family="OneR", depth=1))
+
+
+@job("rules", BUT_2M)
+def rules(case):
+    """A rule for each leaf, beside scikit-learn's outline, which prints each condition once."""
+    for form in ("array", "polars"):
+        yield ours(form, lambda model=small_tree(case, "Tree", form): tw.rules(model).to_frame())  # noqa: B008
+    yield peer(SKLEARN, partial(tree.export_text, small_tree(case, None, "array"), max_depth=1_000))
