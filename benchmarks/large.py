@@ -1,4 +1,4 @@
-"""Forests of tables larger than memory, on one machine and on a local Dask cluster. Linux only, for peak memory.
+"""Forests and studies of tables larger than memory, on one machine and on a local Dask cluster. Linux only, for peak memory.
 
     python benchmarks/large.py FOLDER [--rows 20000000] [--memory 4GB] [--sections files scaling ...]
 
@@ -6,25 +6,33 @@ FOLDER keeps the generated demo rows for later runs: 270 bytes a row. Every meas
 """
 
 import argparse
+import bisect
 import multiprocessing
 import os
 import re
+import resource
+import subprocess
+import sys
 import tempfile
 import threading
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 
 import tablewood as tw
 from tablewood.table.parts.memory import in_words, read_budget
+from tablewood.table.parts.opening import open_large
+from tablewood.workflow.large.sampling import STUDY_COPIES
 
 PART_ROWS = 200_000  # also of the validation table, since the demo's ids are spread over its number of rows
 FORMATS = ("parquet", "csv")
-SECTIONS = ("files", "scaling", "sample", "partitions", "workers")
+SECTIONS = ("files", "scaling", "sample", "command", "whole", "partitions", "workers")
 AWKWARD_ROWS = 100_000
 THREADS = 2
 BILLION = 10**9
@@ -70,6 +78,7 @@ def warm_up():
 
 
 def loss(model, table=None):
+    model = tw.load(model) if isinstance(model, Path) else model
     with warnings.catch_warnings(action="ignore", category=tw.TablewoodWarning):  # of a few new levels
         return tw.evaluate(model, tw.demo_table(PART_ROWS, seed=0) if table is None else table).score
 
@@ -95,6 +104,37 @@ def in_memory(folder, rows):
     files = [part(folder, "parquet", index) for index in range(-(-rows // PART_ROWS))]
     model, seconds, _ = timed(lambda: forest().fit(pl.scan_parquet(files).head(rows).collect(), "price"))
     return {"rows": rows, "fit": seconds, "peak": counter("status", "VmHWM") * 1024, "loss": loss(model)}
+
+
+def command(memory, *arguments):
+    """Seconds, and the peak memory of the command with any processes that it starts."""
+    line = [sys.executable, "-m", "tablewood", *arguments, "--memory", memory, "--threads", THREADS]
+    start, peak, process = time.perf_counter(), 0, psutil.Popen(list(map(str, line)), stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+        time.sleep(0.1)
+    assert not process.returncode
+    return time.perf_counter() - start, max(peak, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+
+
+def study(source, memory, out):
+    """`tw.fit` with its defaults, and the report."""
+    seconds, peak = fresh(command, memory, "fit", source, "--target", "price", "--metric", "rmsle", "--out", out)
+    return {"fit": seconds, "peak": peak, "loss": fresh(loss, out / "model.tw")}
+
+
+def most_rows_read_whole(folder, memory, path):
+    """Write the largest table that a study does not sample."""
+    table = pl.scan_parquet(Path(folder, "parquet"))
+
+    def is_large(rows):
+        return open_large(table.head(rows), memory, copies=STUDY_COPIES) is not None
+
+    rows = bisect.bisect(range(read_budget(memory).total // 1_000), False, key=is_large) * 99 // 100
+    table.head(rows).sink_parquet(path)
+    assert open_large(path, memory, copies=STUDY_COPIES) is None
+    return rows
 
 
 def local_cluster(memory):
@@ -182,6 +222,7 @@ def main():
     parser.add_argument("--rows", type=int, default=20_000_000, help=f"a multiple of {10 * PART_ROWS:,}")
     parser.add_argument("--cluster-rows", type=int, default=2_000_000, help=f"a multiple of {PART_ROWS:,}")
     parser.add_argument("--memory", default="4GB")
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     given = parser.parse_args()
     budget, runs = read_budget(given.memory).total, {}
@@ -197,7 +238,7 @@ def main():
             return runs[kind, rows]
 
         if "files" in given.sections:
-            found = {kind: run(kind, given.rows, also_predict=True) for kind in FORMATS}
+            found = {kind: run(kind, given.rows, also_predict=True) for kind in given.formats}
             show(
                 ["Source", "Fit", "Peak memory", "RMSLE", "Predict", "Written to disk", "Samples"],
                 *([kind, *figures(one), *more_figures(one)] for kind, one in found.items()),
@@ -226,6 +267,19 @@ def main():
                     for name, rows, one in (*fits, ("All rows", given.rows, run("parquet", given.rows)))
                 ),
             )
+        if "command" in given.sections:
+            fresh(warm_up)
+            rows, out = [], Path(scratch, "study")
+            for kind in given.formats:
+                found = study(source := first_rows(given.folder, kind, given.rows, scratch), given.memory, out)
+                seconds, peak = fresh(command, given.memory, "predict", out, source, "--out", out / "predictions.csv")
+                assert pl.scan_csv(out / "predictions.csv").select(pl.len()).collect().item() == given.rows
+                rows.append([kind, *figures(found), f"{seconds:.0f} s", in_words(peak)])
+            show(["Source", "tablewood fit", "Peak memory", "RMSLE", "tablewood predict", "Peak memory"], *rows)
+        if "whole" in given.sections:
+            rows = fresh(most_rows_read_whole, given.folder, given.memory, source := Path(scratch, "whole.parquet"))
+            found = study(source, given.memory, Path(scratch, "whole"))
+            show(["The most rows read whole", "tablewood fit", "Peak memory", "RMSLE"], [f"{rows:,}", *figures(found)])
         if "partitions" in given.sections:
             rows, was_killed, is_same = fresh(awkward_partitions, given.memory, scratch)
             show(

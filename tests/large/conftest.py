@@ -13,6 +13,7 @@ from tablewood.table.parts.parts import Held, Parts
 def tight(monkeypatch):
     """A budget with room for some thousands of rows, so that small tables are past it."""
     monkeypatch.setattr(memory, "LEAST_ROOM", 0)
+    monkeypatch.setattr(memory, "READER", 0)
     return LIBRARIES + 6_000_000
 
 

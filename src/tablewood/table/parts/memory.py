@@ -14,6 +14,7 @@ from tablewood.errors import TablewoodError
 Memory = str | float | None
 
 LIBRARIES = 600 * 10**6  # Python with its libraries loaded, and what a file reader holds
+READER = 150 * 10**6  # of that, what is free again by the time that trees grow
 LEAST_ROOM = 200 * 10**6
 _DEFAULT_SHARE = 0.5
 _MOST_BLOCK_BYTES = 96 * 10**6
@@ -48,7 +49,7 @@ class Budget:
 
     @property
     def for_sample(self) -> int:
-        return self.room * 11 // 20
+        return self.room * 11 // 20 + READER
 
 
 def least_budget() -> int:
