@@ -1,4 +1,4 @@
-"""Reading and encoding beside pandas with skrub, its growth, one raw row, and the limits. Prints Markdown; needs Linux.
+"""Reading and encoding beside pandas with skrub, one raw row, and the limits. Prints Markdown; needs Linux.
 
 python benchmarks/tables.py
 python benchmarks/tables.py --sections reading --tables bulldozers
@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import tasks
 from forest import _in_fresh_process
 from forest_libraries import FASTFOREST, OURS, THREADS, at_defaults
@@ -59,14 +58,8 @@ def measure(encode, path, target, warm_up):
     return min(seconds), memory
 
 
-def demo_file(folder, rows, copies=1):
-    """The demo table as CSV, with its other columns repeated from further seeds."""
-    path = folder / f"demo-{rows}-{copies}.csv"
-    more = [
-        tw.demo_table(rows, seed).drop(truths.TARGET).select(pl.all().name.suffix(str(seed)))
-        for seed in range(1, copies)
-    ]
-    pl.concat([tw.demo_table(rows), *more], how="horizontal").write_csv(path)
+def demo_file(folder, rows):
+    tw.demo_table(rows).write_csv(path := folder / f"demo-{rows}.csv")
     return path
 
 
@@ -84,17 +77,6 @@ def reading(folder, names):
             for encode in (encode_ours, encode_theirs)
         )
         yield name, f"{ours[0]:.2f}", f"{theirs[0]:.2f}", f"{theirs[0] / ours[0]:.1f}x", ours[1] >> 20, theirs[1] >> 20
-
-
-def growth(folder, _):
-    yield "Demo table", "Seconds", "MB", "Time over the first", "Memory over the first"
-    first = None
-    for rows, copies in [(40_000, 1), (400_000, 1), (40_000, 10)]:
-        path = demo_file(folder, rows, copies)
-        seconds, memory = _in_fresh_process(measure, encode_ours, path, truths.TARGET, demo_file(folder, 500))
-        first = first or (seconds, memory)
-        shape = f"{rows:,} x {pl.read_csv(path, n_rows=1).width}"
-        yield shape, f"{seconds:.2f}", memory >> 20, f"{seconds / first[0]:.1f}x", f"{memory / first[1]:.1f}x"
 
 
 def row_seconds(library, name):
@@ -142,7 +124,7 @@ def refusals(folder, _):
         yield name, f"{_in_fresh_process(refusal, folder / 'refused', demo_file(folder, 500)):.2f}"
 
 
-SECTIONS = {"reading": reading, "growth": growth, "row": one_row, "limits": refusals}
+SECTIONS = {"reading": reading, "row": one_row, "limits": refusals}
 
 
 def main():

@@ -97,8 +97,8 @@ class Encoders(Glue):
 def vectorizer():
     from skrub import TableVectorizer
 
-    codes = partial(OrdinalEncoder, handle_unknown="use_encoded_value", unknown_value=-1)
-    return TableVectorizer(low_cardinality=codes(), high_cardinality=TargetEncoder(target_type="continuous"))
+    codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    return TableVectorizer(low_cardinality=codes, high_cardinality=TargetEncoder(target_type="continuous"))
 
 
 def peers_for(case):

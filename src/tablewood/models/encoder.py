@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tablewood.errors import TablewoodError
 from tablewood.notices import notify
+from tablewood.table.floats import any_of
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.schema import learn_schema
@@ -110,5 +111,5 @@ def _holds_amounts(y: Any) -> bool:
         numbers = read_numbers(y, "y")
     except TablewoodError:
         return False
-    distinct = np.unique(numbers[~np.isnan(numbers)])
-    return len(distinct) > _MOST_CLASSES or bool((distinct != np.floor(distinct)).any())
+    has_fractions = any_of(lambda part: part > np.floor(part), numbers)
+    return has_fractions or len(np.unique(numbers[~np.isnan(numbers)])) > _MOST_CLASSES

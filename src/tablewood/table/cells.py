@@ -129,7 +129,8 @@ def _cells(column: RawColumn) -> Cells:
     if dtype == pl.Date:
         return Cells(numbers=column.to_physical().cast(pl.Float64).to_numpy() * DAY, moments=True)
     if dtype == pl.Datetime:
-        return Cells(numbers=column.dt.epoch("us").cast(pl.Float64).to_numpy(), moments=True)
+        micros = column.to_physical() if dtype.time_unit == "us" else column.dt.epoch("us")  # type: ignore[attr-defined]
+        return Cells(numbers=micros.cast(pl.Float64).to_numpy(), moments=True)
     if dtype == pl.Duration:
         return Cells(numbers=column.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6)
     if dtype == pl.Decimal:

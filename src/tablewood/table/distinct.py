@@ -35,12 +35,13 @@ def distinct_texts(texts: pl.Series | list[Any]) -> tuple[list[str], np.ndarray]
     if len(rows) == len(column) and isinstance(texts, list) and not column.has_nulls():
         return texts, np.arange(len(rows), dtype=np.int32)
     order = np.argsort(rows)
-    found = column.gather(rows[order]).cast(pl.String)
-    if found.has_nulls():
-        order, found = order[found.is_not_null().to_numpy()], found.drop_nulls()
+    found = column.gather(rows[order]).cast(pl.String).to_list()
+    if column.has_nulls():
+        del found[gap := found.index(None)]
+        order = np.delete(order, gap)
     places = np.full(len(rows), -1, np.int32)
     places[order] = np.arange(len(order))
-    return found.to_list(), places.take(groups)
+    return found, places.take(groups)
 
 
 def _group(hashes: np.ndarray, bits: int, claimants: int) -> tuple[np.ndarray, np.ndarray]:
