@@ -1,23 +1,18 @@
-"""The one home of the compiler's options and of its disk cache."""
+"""The one home of the compiler's options."""
 
-import hashlib
-import inspect
 import os
 import sys
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from platformdirs import user_cache_path
+
+from tablewood.engine.cache import DiskCache, can_keep
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ENGINE = Path(__file__).parent
 # Kernels allocate nothing, so arrays need no reference counts. No fastmath: it removes the tests for NaN.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -26,33 +21,10 @@ at: Any = numba.uintp
 int64: Any = numba.int64  # inside a kernel, this is what `int` means; `int()` would keep a narrow type
 
 
-@cache
-def _cache_folder(home: Path) -> Path | None:
-    """A folder named after every source that kernels in `home` may call: those beside them, and those beside this
-    file. Numba alone misses a change to a callee in another file. None where nothing can be written.
-    """
-    sources = b"".join(path.read_bytes() for path in sorted({*_ENGINE.glob("*.py"), *home.glob("*.py")}))
-    version = hashlib.sha256(sources + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()).hexdigest()[:16]
-    folder = Path(os.environ.get("TABLEWOOD_CACHE_DIR") or user_cache_path("tablewood")) / version
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return None
-    return folder
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
-    if folder := _cache_folder(Path(inspect.getfile(function)).parent):
-        config: Any = numba.config
-        with global_compiler_lock:
-            theirs, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-            try:
-                compiled.enable_caching()
-            finally:
-                config.CACHE_DIR = theirs
+    compiled._cache = DiskCache(function)
     return cast(Function, compiled)
 
 
@@ -84,8 +56,9 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.said = True
-            kept = _cache_folder(_ENGINE)
-            later = "later runs skip this" if kept else "set TABLEWOOD_CACHE_DIR to a writable folder to keep them"
+            later = (
+                "later runs skip this" if can_keep() else "set TABLEWOOD_CACHE_DIR to a writable folder to keep them"
+            )
             print(f"tablewood is compiling its kernels for this machine; {later}.", file=sys.stderr, flush=True)
 
     def on_end(self, ended: event.Event) -> None:
