@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.engine.chance import random_below, random_bits
+from tablewood.engine.chance import next_below
 from tablewood.engine.jit import at, kernel, routine
 from tablewood.engine.threads import run_all
 
@@ -71,14 +71,17 @@ def draw_bag(plan: Bagging, state: np.ndarray, counts: np.ndarray) -> None:
     weighted = len(plan.worth) > 0
     for unit in range(plan.n_units):
         counts[unit] = 0 if plan.draws else 1
+    chance = state[0]
     for _ in range(plan.draws):
-        unit = random_below(state, plan.n_units)
+        chance, unit = next_below(chance, plan.n_units)
         if weighted:
-            point = unit + random_bits(state) / 2**32
+            chance, fraction = next_below(chance, 2**32)
+            point = unit + fraction / 2**32
             unit = plan.guide[at(unit)]
             while plan.cumulative[at(unit)] <= point:
                 unit += 1
         counts[at(unit)] += 1
+    state[0] = chance
     for row in range(len(plan.groups) - 1, -1, -1):  # backwards, so a group's count is read before it is overwritten
         counts[at(row)] = counts[at(plan.groups[at(row)])]
     for row in range(len(plan.worth)):

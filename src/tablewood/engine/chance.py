@@ -6,16 +6,20 @@ from tablewood.engine.jit import inlined, int64
 
 
 @inlined
-def random_bits(state: np.ndarray) -> np.uint64:
-    """32 random bits: the high half of Knuth's 64-bit linear congruential generator."""
-    value = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    state[0] = value
-    return value >> np.uint64(32)
+def next_below(value: np.uint64, limit: int) -> tuple[np.uint64, int]:
+    """A step of Knuth's 64-bit linear congruential generator, and a number below `limit` from its high half.
+
+    A hot loop calls this itself, which keeps the state in a register.
+    """
+    value = value * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return value, int64((value >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
 
 
 @inlined
 def random_below(state: np.ndarray, limit: int) -> int:
-    return int64((random_bits(state) * np.uint64(limit)) >> np.uint64(32))
+    """`limit` is at most 2**32."""
+    state[0], number = next_below(state[0], limit)
+    return number
 
 
 @inlined

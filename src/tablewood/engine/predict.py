@@ -1,5 +1,7 @@
 """Walking rows down the trees. Threads take blocks of rows and trees are added in order, so sums never vary."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tablewood.engine.ensemble import Ensemble
@@ -10,6 +12,7 @@ from tablewood.engine.threads import blocks, run_all
 _WALKERS = 512  # fewer rows than this walk several trees at once, so that many steps are always under way
 _BLOCK_CELLS = 1 << 16  # a block of rows stays in the cache while every tree reads it
 _WALKS_PER_THREAD = 8192  # fewer take less time than starting a thread
+_LEAVES_IN_CACHE = 2000  # a tree of fewer is as quick to walk with rows in any order
 _EVERY_WALK = np.empty((0, 0), np.uint8)
 _NO_LEAVES = np.empty((0, 0), np.int32)
 _NO_MEANS = np.empty((0, 0))
@@ -134,6 +137,18 @@ def _visit_block(trees: Ensemble, rows: np.ndarray, wanted: np.ndarray, means: n
     _visit(*arrays, cells, wanted, scratch, means, leaves)
 
 
+def _alike_together(trees: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray | None:
+    """The rows in the order of their leaves in the first tree, unless that would not pay.
+
+    Such neighbours take like paths in the other trees too, so a block of them needs few nodes from memory.
+    """
+    n_leaves = int(trees.tree_starts[1])
+    if trees.n_trees < 16 or n_leaves < _LEAVES_IN_CACHE or len(matrix) < 8192:
+        return None
+    leaves = find_leaves(replace(trees, roots=trees.roots[:1]), matrix, threads)[:, 0]
+    return np.argsort((leaves >> (n_leaves >> 16).bit_length()).astype(np.uint16), kind="stable")  # by radix
+
+
 def _visit_all(
     trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np.ndarray, means: np.ndarray, leaves: np.ndarray
 ) -> None:
@@ -145,9 +160,15 @@ def _visit_all(
 
     def visit(part: slice) -> None:
         flags = np.ascontiguousarray(wanted[:, part.start // 8 : -(-part.stop // 8)])
-        _visit_block(trees, matrix[part], flags, means[part], leaves[part])
+        if order is None:
+            return _visit_block(trees, matrix[part], flags, means[part], leaves[part])
+        rows, out = order[part], means if len(means) else leaves
+        found = np.zeros((len(rows), out.shape[1]), out.dtype)
+        _visit_block(trees, matrix[rows], flags, *((found, leaves) if len(means) else (means, found)))
+        out[rows] = found
 
     threads = max(1, min(threads, n_rows * trees.n_trees // _WALKS_PER_THREAD))
+    order = None if len(wanted) else _alike_together(trees, matrix, threads)
     size = min(max(_BLOCK_CELLS // width, 256), 2048)
     shares = max(1, -(-n_rows // (size * threads))) * threads
     run_all(visit, blocks(n_rows, max(1, -(-n_rows // (shares * 8))) * 8), threads)  # whole bytes of `wanted`

@@ -15,6 +15,7 @@ LONG_COLUMN = 1_000_000  # sorting more rows than this would keep Ctrl-C waiting
 
 _COLUMNS_PER_TASK = 8
 _CELLS_PER_CALL = 1 << 22
+_CELLS_IN_CACHE = 1 << 13
 
 
 class Ranks(NamedTuple):
@@ -85,8 +86,11 @@ def _rank_columns(matrix: np.ndarray, features: slice, order: np.ndarray, exact:
     table = np.zeros(1 << (2 * capacity).bit_length(), np.uint16)
     distinct, slots = np.empty(capacity + 1), np.empty(capacity + 1, np.int32)
     values, ids = np.empty(len(matrix)), np.empty(len(matrix), np.uint16)
-    for feature in range(features.start, features.stop):
-        values[:] = matrix[:, feature]
+    block = np.empty((features.stop - features.start, len(matrix)), matrix.dtype)
+    for rows in blocks(len(matrix), max(1, _CELLS_IN_CACHE // len(block))):  # each row is fetched once
+        block[:, rows] = matrix[rows, features].T
+    for feature, column in enumerate(block, features.start):
+        values[:] = column
         count = _find_distinct(values, table, distinct, slots, ids)
         if count < 0:
             levels, unordered = _rank_many(values, exact)

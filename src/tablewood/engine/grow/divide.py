@@ -11,7 +11,7 @@ from tablewood.engine.grow.tile import Tile
 from tablewood.engine.grow.window import Window, fill_window
 from tablewood.engine.jit import at, inlined, int64, pasted, routine
 from tablewood.engine.lanes import CHOSEN_FIRST, bits, count_bits, first_bit, load8, permute, splat8, store
-from tablewood.engine.ranks import Ranks, read_column
+from tablewood.engine.ranks import GAP, Ranks, read_column
 
 _MARGIN = 4  # a cut found on a window may be off by about this many of its rows
 
@@ -24,22 +24,30 @@ class Scratch(NamedTuple):
 
 @inlined
 def _goes_left(key: int, cut: Cut) -> bool:
-    return (key <= cut.under) & ((key != 0) | (not cut.gaps_right))
+    return (key <= np.int32(cut.under)) & ((key != 0) | (not cut.gaps_right))
+
+
+@inlined
+def _any_between(keys: np.ndarray, count: int, cut: Cut) -> bool:
+    found = False
+    for index in range(count if cut.under + 1 < cut.over else 0):
+        found |= (keys[index] > np.int32(cut.under)) & (keys[index] < np.int32(cut.over))
+    return found
 
 
 @pasted
-def _refine(ranks: Ranks, sample: Sample, sorter: Sorter, rows: np.ndarray, cut: Cut, low: int, high: int) -> Cut:
+def _refine(sample: Sample, sorter: Sorter, rows: np.ndarray, cut: Cut, low: int, high: int) -> Cut:
     """The best cut among just those of the node's rows whose ranks run from `low` to `high`."""
-    count = 0
+    count, near_keys = 0, sample.keys[len(rows) + 8 :]
     for first in range(0, len(rows), 8):
         keys = load8(sample.keys, first)
         inside = bits((keys > splat8(np.int32(low - 1))) & (splat8(np.int32(high + 1)) > keys))
         inside &= (1 << min(len(rows) - first, 8)) - 1
         while inside:
-            sample.spare[at(count)] = rows[at(first + first_bit(inside))]
+            index = at(first + first_bit(inside))
+            sample.spare[at(count)], near_keys[at(count)] = rows[index], sample.keys[index]
             count, inside = count + 1, inside & (inside - 1)
-    near, near_keys = sample.spare[:count], sample.keys[len(rows) :]
-    read_column(ranks, cut.column, near, near_keys)
+    near = sample.spare[:count]
     finer = best_cut(sample, sorter, near, near_keys, cut.column, 1, summarise(sample, sorter, near))[1]
     return Cut(cut.column, finer.under, finer.over, cut.gaps_right)
 
@@ -54,10 +62,14 @@ def _fit_to_node(
     for index in range(shown):
         lowest, highest = min(lowest, keys[index] or np.int32(NO_RANK)), max(highest, keys[index])
         gaps_shown |= keys[index] == 0
-    read_column(ranks, cut.column, rows, keys)
+    if len(rows) <= 4 * shown:  # the window has brought many of these rows into the cache, and the children want them
+        for index in range(len(rows)):
+            keys[index] = ranks.by_row[at(rows[index] * ranks.stride + cut.column)] - GAP
+    else:
+        read_column(ranks, cut.column, rows, keys)
     margin = int64(highest - lowest) * _MARGIN // shown
-    if cut.over < NO_RANK and (margin or cut.under + 1 < cut.over):
-        cut = _refine(ranks, sample, sorter, rows, cut, max(cut.under - margin, 1), cut.over + margin)
+    if cut.over < NO_RANK and (margin or _any_between(keys, len(rows), cut)):
+        cut = _refine(sample, sorter, rows, cut, max(cut.under - margin, 1), cut.over + margin)
     left, has_gaps = np.int32(0), False
     for index in range(len(rows)):
         left, has_gaps = np.int32(left + _goes_left(keys[index], cut)), has_gaps | (keys[index] == 0)

@@ -97,13 +97,13 @@ def best_cut(
 
     `summary` and `sorter.totals` come from `summarise`.
     """
-    count, lowest, highest = len(rows), NO_RANK, 0
+    count, lowest, highest, common, alike = len(rows), NO_RANK, 0, int64(keys[len(rows) // 2]), 0
     for index in range(count):
         key = int64(keys[index])
-        lowest, highest = min(lowest, key), max(highest, key)
+        lowest, highest, alike = min(lowest, key), max(highest, key), alike + (key == common)
         sorter.pairs[index] = key << 32 | rows[index]
-    if lowest == highest:
-        return _CONSTANT, no_cut()
+    if count - alike < min_leaf:  # as in most columns of a sparse table
+        return _CONSTANT if lowest == highest else _NO_CUT, no_cut()
     _sort(sorter, count, lowest, highest - lowest)
     pairs, gaps = sorter.pairs, 0
     while pairs[gaps] >> 32 == 0:

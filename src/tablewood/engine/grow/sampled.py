@@ -22,6 +22,7 @@ from tablewood.engine.lanes import (
     load8,
     load16,
     permute,
+    prefetch,
     splat8,
     splat16,
     store,
@@ -31,8 +32,10 @@ from tablewood.engine.ranks import GAP, Ranks
 
 _CUTS = 8
 _EVERY_VALUE = 16  # in a window this small, every value is tried as a cut
+_LINE = 32  # ranks in a cache line
 _LANE = np.arange(LANES, dtype=np.int16)
-_SPREAD = (np.arange(LANES) * 4096 + 2048).astype(np.uint16).view(np.int16)  # even fractions of 65,536
+_CLOSE_CUTS = 2 * LANES
+_SPREAD = (np.arange(LANES) * 4096 + 1024).astype(np.uint16).view(np.int16)  # even fractions of 65,536
 # Ties are common in small nodes, and must not always fall to the same column.
 _JITTER = 1 + np.random.default_rng(0).permutation(256 + LANES).astype(np.float32) / np.float32(2**23)
 
@@ -56,12 +59,21 @@ def _gather(ranks: Ranks, window: Window, rows: int, tile: Tile, first: int, cho
 
 
 @inlined
-def _varying(ranks: Ranks, window: Window, rows: int, first: int) -> int:
-    """A bit for each of the sixteen columns from `first` that holds more than one value in the window."""
+def _varying(ranks: Ranks, window: Window, rows: int, first: int, chosen: int) -> int:
+    """Of the sixteen columns from `first`, the bits of the `chosen` that hold more than one value in the window."""
     top, differences = load16(ranks.by_row, window.starts[0] + first), shorts(0)
     for row in range(1, rows):
         differences = differences | (load16(ranks.by_row, window.starts[at(row)] + first) ^ top)
-    return bits(differences == shorts(0)) ^ 0xFFFF
+        if row & 15 == 0 and not chosen & bits(differences == shorts(0)):
+            break
+    return chosen & ~bits(differences == shorts(0))
+
+
+@inlined
+def _fetch_ahead(ranks: Ranks, window: Window, rows: int, first: int) -> None:
+    """Rows lie too far apart for the processor to foresee that each will be read further."""
+    for row in range(rows):
+        prefetch(ranks.by_row, window.starts[row] + first)
 
 
 @inlined
@@ -137,20 +149,25 @@ def _close_in(
         store(tile.cells, row * ROW, shorts(keys[row] + GAP))
     while doubt:
         low, high = max(rank - doubt, 1), min(rank + doubt, 65535)
-        store(tile.cuts, 0, shorts(rank + GAP))
-        near = 0
+        for slot in range(2):
+            store(tile.cuts, slot * LANES, shorts(rank + GAP))
+        # The window's own ranks are the cuts. Where they are too many, or all ranks fit, the cuts are evenly spaced.
+        near, doubt = 0 if high - low >= _CLOSE_CUTS else _CLOSE_CUTS + 1, 0
         for row in range(extent.rows):
-            tile.cuts[at(min(near, LANES))] = keys[row] + GAP
+            if near > _CLOSE_CUTS:
+                break
+            tile.cuts[at(near)] = keys[row] + GAP
             near += at(keys[row] - low) <= at(high - low)
-        doubt = 0
-        if near > LANES:
-            store(tile.cuts, 0, shorts(low + GAP) + fraction_of(shorts(high - low + 1), load16(_SPREAD, 0)))
-            doubt = (high - low) // LANES + 1 if high - low >= LANES else 0
-        gains, slots = score_cuts(tile, window, extent, 1, best.has_gaps, least)
+        if near > _CLOSE_CUTS:
+            for slot in range(2):
+                shares = load16(_SPREAD, 0) + shorts(slot * 2048)
+                store(tile.cuts, slot * LANES, shorts(low + GAP) + fraction_of(shorts(high - low + 1), shares))
+            doubt = (high - low) // _CLOSE_CUTS + 1 if high - low >= _CLOSE_CUTS else 0
+        gains, slots = score_cuts(tile, window, extent, 2, best.has_gaps, least)
         if greatest(gains) > gain:
             gain = np.float64(greatest(gains))
             lane = first_bit(bits(gains == splat16(greatest(gains))))
-            rank, gaps_right = cut_in_slot(tile, 1, int64(lane_of(slots, lane)), lane)
+            rank, gaps_right = cut_in_slot(tile, 2, int64(lane_of(slots, lane)), lane)
     return rank, gaps_right
 
 
@@ -175,8 +192,10 @@ def search_window(
             if first % LANES == 0:
                 chosen = bits(load16(tile.drawn, first) > shorts(0))
                 store(tile.drawn, first, shorts(0))
+                if first % _LINE == 0 and first + _LINE < n_columns:
+                    _fetch_ahead(ranks, window, extent.rows, first + 2 * _LINE - 1)
                 if chosen:
-                    chosen &= _varying(ranks, window, extent.rows, first)
+                    chosen = _varying(ranks, window, extent.rows, first, chosen)
             if chosen & 0xFF:
                 _gather(ranks, window, extent.rows, tile, first, chosen & 0xFF, filled)
                 filled += count_bits(chosen & 0xFF)

@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablewood.engine.chance import random_below
+from tablewood.engine.chance import next_below
 from tablewood.engine.grow.node import Sample
 from tablewood.engine.jit import at, inlined, int64
 from tablewood.engine.lanes import Lanes, load8, prefetch, splat8, store, to_int, total, where
 from tablewood.engine.ranks import Ranks
 
-WHOLE_NODE = 160  # a node of up to this many rows is its own window
-_LARGEST = 2048  # a larger node's window grows with the root of its size up to this, besides rows for rare targets
+WHOLE_NODE = 256  # a node of up to this many rows is its own window
+_SCALE = 160  # a larger node's window has the root of this times its size...
+_LARGEST = 2048  # ...up to this, besides rows for rare targets
 _BANDS = 4  # a numeric target's range is cut into this many strata
 _BUDGET = 32_000  # what a sum over the window may reach
 
@@ -57,6 +58,7 @@ def new_window(n_rows: int, n_outputs: int) -> Window:
 def _take(window: Window, place: int, sample: Sample, row: int, ranks: Ranks, scale: Scale, stands_for: float) -> None:
     window.starts[at(place)] = row * ranks.stride
     prefetch(ranks.by_row, row * ranks.stride)
+    prefetch(ranks.by_row, row * ranks.stride + min(ranks.stride, 32) - 1)  # a row may begin late in a cache line
     window.target[at(place)] = (sample.target[at(row)] - scale.median) * scale.per_range
     window.weight[at(place)] = sample.weight[at(row)] * np.float32(stands_for)
 
@@ -83,7 +85,7 @@ def _take_stratified(
     window: Window, sample: Sample, rows: np.ndarray, ranks: Ranks, scale: Scale, n_outputs: int
 ) -> int:
     """Sample every band, and small ones more densely: a rare class or a long tail is never out of sight."""
-    wanted = min(np.sqrt(WHOLE_NODE * len(rows)), _LARGEST)
+    wanted = min(np.sqrt(_SCALE * len(rows)), _LARGEST)
     bands = _find_bands(window, sample, rows, n_outputs)
     start, taken = 0, 0
     for band in range(bands):
@@ -91,13 +93,13 @@ def _take_stratified(
         quota = min(size, int64(max(size * wanted / len(rows), wanted / (2 * bands))) + 1)
         stands_for = size / quota
         step = int64(stands_for * 65536)
-        before = 0
+        before, chance = 0, sample.state[0]
         for pick in range(quota):
             after = (pick + 1) * step >> 16
-            row = int64(rows[at(start + before + random_below(sample.state, after - before))])
-            _take(window, taken + pick, sample, row, ranks, scale, stands_for)
+            chance, offset = next_below(chance, after - before)
+            _take(window, taken + pick, sample, int64(rows[at(start + before + offset)]), ranks, scale, stands_for)
             before = after
-        start, taken = start + size, taken + quota
+        start, taken, sample.state[0] = start + size, taken + quota, chance
     return taken
 
 
