@@ -213,3 +213,14 @@ def test_the_score_by_trees_of_scikit_learns_forest_is_that_of_its_first_trees(t
 def test_the_score_by_trees_ends_at_the_forests_own(table, classifier):
     curve = tw.error_by_trees(classifier, table[200:])
     assert curve.to_frame().row(-1) == (10, pytest.approx(tw.evaluate(classifier, table[200:]).score))
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae", "r2"])
+def test_the_score_by_trees_of_a_long_table_is_that_of_each_shorter_forest(metric):
+    X = np.random.default_rng(0).normal(size=(40_000, 2))
+    y = np.where(np.arange(len(X)) % 9, X.sum(axis=1), np.nan)
+    forest = tw.ForestRegressor(20, random_state=0).fit(X[1:9], y[1:9])
+    errors = (forest.predict_trees(X).cumsum(axis=1) / np.arange(1, 21) - y[:, None])[~np.isnan(y)]
+    squares = np.square(errors).mean(axis=0)
+    expected = {"rmse": squares**0.5, "mae": np.abs(errors).mean(axis=0), "r2": 1 - squares / np.nanvar(y)}
+    np.testing.assert_allclose(tw.error_by_trees(forest, X, y, metric=metric).scores, expected[metric])

@@ -1,5 +1,6 @@
 """Scoring a fitted model against labels."""
 
+from math import isnan
 from numbers import Real
 from typing import Any
 
@@ -103,11 +104,12 @@ def _table_of_scores(
             value, low, high = exact, exact + (low - value) * narrowing, exact + (high - value) * narrowing
         others = {name: intervals.score(one, scored) for name, scored in sets.items() if name != headline}
         scores = {"baseline": intervals.baseline(one, learned_from, rows), **others, headline: value}
-        return {"metric": one.name, **scores, "low": low, "high": high}
+        scores |= {"low": low, "high": high}
+        return {"metric": one.name} | {name: None if isnan(figure) else figure for name, figure in scores.items()}
 
     threads = subject.threads if rows.predicted.size > _CELLS_FOR_THREADS else 1
     records = run_all(record, _usual_metrics(subject, chosen, sets), threads)
-    frame = pl.DataFrame(records).fill_nan(None)
+    frame = pl.DataFrame(records, schema=dict.fromkeys(records[0], pl.Float64) | {"metric": pl.String})
     if frame[headline][0] is None:
         raise TablewoodError(
             f"The metric {chosen.name} is undefined here, since every row has the same {target}. "

@@ -20,7 +20,9 @@ class Estimate(NamedTuple):
 def score(metric: Metric, rows: Scored) -> float:
     if _is_undefined(metric, rows):
         return np.nan
-    if rows.weights is None and (rows.decided is None or metric.name != "accuracy"):
+    if metric.name == "accuracy":
+        return float(np.average(rows.labels == rows.truth, weights=rows.weights))
+    if rows.weights is None and metric.task == "classification":
         return metric(rows.truth, rows.predicted)
     return _from_loss(metric, float(_row_losses(metric, rows).mean()))
 
@@ -79,9 +81,7 @@ def estimate(metric: Metric, rows: Scored, level: float) -> Estimate:
 
 
 def _row_losses(metric: Metric, rows: Scored) -> np.ndarray:
-    """Weighted, in a new array. For r2, accuracy and auc, their mean is one less the metric."""
-    if metric.name == "accuracy":
-        return (rows.labels != rows.truth) * (1.0 if rows.weights is None else rows.weights / rows.weights.mean())
+    """Weighted, in a new array. For r2 and auc, their mean is one less the metric."""
     if metric.name == "r2":
         losses = _row_losses(METRICS["rmse"], rows)
         return np.divide(losses, _deviations(rows).mean(), out=losses)

@@ -14,7 +14,7 @@ from tablewood.models.settings import thread_count
 from tablewood.models.trees import TreeModel
 
 _LEAVES_AT_ONCE = 1 << 18  # rows x trees, where a result is summed up block by block
-_TREES_AT_ONCE = 16  # where every row is needed at once
+_SCORED_AT_ONCE = 1 << 14
 
 Finish = Callable[[np.ndarray], np.ndarray]
 
@@ -55,13 +55,21 @@ def scores_by_trees(
     threads: int,
 ) -> np.ndarray:
     """The metric of the first tree, of the first two, and so on. `truth` is that of the `known` rows."""
-    matrix, total = matrix if known.all() else matrix[known], np.zeros((len(truth), trees.n_outputs))
-    scores: list[float] = []
-    for some in blocks(trees.n_trees, _TREES_AT_ONCE):
-        for leaves in find_leaves(replace(trees, roots=trees.roots[some]), matrix, threads).T:
-            total += trees.values_of(leaves)
-            scores.append(metric(truth, finish(total / (len(scores) + 1))))
-    return np.array(scores)
+    matrix = matrix if known.all() else matrix[known]
+
+    def scores_of(part: slice, threads: int = 1) -> list[float]:
+        total, scores = np.zeros((len(truth[part]), trees.n_outputs)), list[float]()
+        for some in blocks(trees.n_trees, max(_LEAVES_AT_ONCE * 8 // len(total), 16)):
+            for leaves in find_leaves(replace(trees, roots=trees.roots[some]), matrix[part], threads).T:
+                total += trees.values_of(leaves)
+                scores.append(metric(truth[part], finish(total / (len(scores) + 1))))
+        return scores
+
+    parts = blocks(len(truth), max(_SCORED_AT_ONCE // trees.n_outputs, 1024))
+    if len(parts) == 1 or metric.name in ("r2", "auc"):  # the others are means over the rows, or the roots of such
+        return np.array(scores_of(slice(None), threads))
+    power, sizes = 2 if metric.name in ("rmse", "rmsle") else 1, [part.stop - part.start for part in parts]
+    return np.average(np.power(run_all(scores_of, parts, threads), power), axis=0, weights=sizes) ** (1 / power)
 
 
 def spread_of_trees(trees: Ensemble, matrix: np.ndarray, finish: Finish, threads: int) -> np.ndarray:
