@@ -83,6 +83,7 @@ def take_target(model: Any, X: Any, y: Any, sheet: str | None = None) -> tuple[A
     name = y if isinstance(y, str) else getattr(model, "target_name_", None) or getattr(y, "name", None)
     if y is None and name is None:
         raise TablewoodError("This model does not record the name of its target. Name it with y= or --target.")
+    refuse_predictor(model, y)
     if sheet is not None:
         X = as_frame(X, sheet=sheet) if reads_cells(model) else read_table(X, sheet=sheet)
     X = opened(model, X)
@@ -92,6 +93,17 @@ def take_target(model: Any, X: Any, y: Any, sheet: str | None = None) -> tuple[A
         y = read_target(as_frame(X), str(name))
         X = without_column(X, y.name)
     return X, y, name if isinstance(name, str) and name else "target"
+
+
+def refuse_predictor(model: Any, y: Any) -> None:
+    """Where y is a name, it cannot be that of a column which our model reads."""
+    if (
+        isinstance(y, str)
+        and isinstance(model, Model)
+        and y in getattr(getattr(model, "schema_", None), "readings", ())
+    ):
+        fitted = f", {model.target_name_!r}" if model.target_name_ else ""
+        raise TablewoodError(f"The model predicts from {y!r}. Name the column that holds its target{fitted}.")
 
 
 def has_probabilities(subject: Subject) -> bool:

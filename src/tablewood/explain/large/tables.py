@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tablewood.explain.scored import is_known_by_fingerprint
+from tablewood.explain.scored import is_known_by_fingerprint, refuse_predictor
 from tablewood.explain.subject import fitted_model
 from tablewood.models.base import Model
 from tablewood.models.large.predicting import memory_of
@@ -18,6 +18,7 @@ def open_for(model: Any, X: Any, y: Any, sample_weight: Any, sheet: Any = None) 
     if sheet is not None or not is_unread(X) or not isinstance(model, Model):
         return None
     model._check_fitted()
+    refuse_predictor(model, y)
     given = {"y": model.target_name_ if y is None else y, "sample_weight": sample_weight}
     parts, names = with_columns(X, memory_of(model), given)
     return None if parts is None else (parts, names)
