@@ -1,4 +1,4 @@
-"""Forests and studies of tables larger than memory, on one machine and on a local Dask cluster. Linux only, for peak memory.
+"""Tables larger than memory, on one machine and on a local Dask cluster. Linux only, for peak memory.
 
     python benchmarks/large.py FOLDER [--rows 20000000] [--memory 4GB] [--sections files scaling ...]
 
