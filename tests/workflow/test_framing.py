@@ -154,6 +154,22 @@ def test_a_table_with_a_date_is_scored_both_ways():
     assert at_random.other_split[1] > 1.5 * at_random.score.value
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_many_whole_numbers_are_classes_only_where_neighbours_are_unlike(seed):
+    random = np.random.default_rng(seed)
+    codes, (a, b, c) = random.integers(40, size=3000), random.normal(size=(3, 3000))
+    centres = random.normal(size=(2, 40))
+    tables = {
+        "species": {"a": a + centres[0, codes], "b": b + centres[1, codes], "y": codes},
+        "age": {"a": a + codes / 10, "b": b + np.sin(codes / 4), "y": codes},
+        "noise": {"a": a, "y": codes},
+        "count": {"a": a, "b": b, "y": (b > 0) * np.minimum(random.poisson(np.exp(2 + a / 2 + c / 3)), 30)},
+        "price": {"a": a + centres[0, codes], "y": codes * 50},
+    }
+    found = [name for name, columns in tables.items() if frame_of(pl.DataFrame(columns)).problem.n_classes]
+    assert found == ["species"]
+
+
 def test_weights_count_in_the_fit_and_the_score_and_are_no_predictor():
     table = table_of(600, w=np.tile([1.0, 0.001, 0.0], 200))
     table = table.with_columns(y=pl.when(pl.col("w") == 1).then(pl.col("a")).otherwise(-pl.col("a")) + pl.col("b") / 9)

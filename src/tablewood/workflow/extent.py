@@ -1,7 +1,6 @@
 """A column's share of gaps and its number of distinct values, without the cost of a profile."""
 
 import numpy as np
-import polars as pl
 
 from tablewood.table.column import Column
 
@@ -9,12 +8,11 @@ from tablewood.table.column import Column
 def extent(column: Column) -> tuple[float, int]:
     if column.keys is None:
         return extent_of_numbers(column.values)
-    present = [
-        (key, rows) for key, rows in zip(column.keys, column.cells.counts().tolist(), strict=True) if key and rows
-    ]
-    return 1 - sum(rows for _, rows in present) / len(column), len({key for key, _ in present})
+    used = np.flatnonzero(counts := column.cells.counts())
+    keys = np.array(column.keys, object)[used]
+    return 1 - int(counts[used[keys.astype(bool)]].sum()) / len(column), len(set(keys) - {None, ""})
 
 
 def extent_of_numbers(values: np.ndarray) -> tuple[float, int]:
-    known = values[~np.isnan(values)]
-    return 1 - len(known) / len(values), pl.Series(known).n_unique()
+    known = np.sort(values[~np.isnan(values)])
+    return 1 - len(known) / len(values), len(known) and 1 + int((known[1:] != known[:-1]).sum())

@@ -18,14 +18,14 @@ from tablewood.workflow.framing.problem import Problem
 
 _SHUFFLING_TIME = 250_000  # microseconds of one core, as the three costs below
 _PER_TREE, _PER_OUTPUT, _PER_NET = 0.05, 0.1, 5.0  # for one row: of a tree; of a column's output; of asking a net
-_FEWEST_SHUFFLED, _MOST_SHUFFLES = 400, 5
+_FEWEST_SHUFFLED, _MOST_SHUFFLED, _MOST_SHUFFLES = 400, 8_000, 5
 _STAND_INS = {"auc": "log_loss", "r2": "rmse"}  # these are undefined on rows of one value, and erratic on a few
 
 
 def shuffle_columns(model: Any, valid: Problem, folds: int) -> Importance | None:
     """For one of so many folds. None where it has too few rows to exchange their values."""
     subject = as_subject(model)
-    affordable = max(_FEWEST_SHUFFLED, int(_SHUFFLING_TIME / cost_of_a_row(subject))) // folds
+    affordable = int(np.clip(_SHUFFLING_TIME / cost_of_a_row(subject), _FEWEST_SHUFFLED, _MOST_SHUFFLED)) // folds
     chances = _chances(valid, model, affordable)
     if len(rows := np.flatnonzero(np.random.default_rng(0).random(len(valid)) < chances)) < 2:
         return None

@@ -22,6 +22,7 @@ from tablewood.workflow.improving.lab import FEWEST_ROWS
 from tablewood.workflow.improving.recipe import Recipe
 
 _RARE, _FEWEST_TO_CALIBRATE = 0.05, 500  # a class's share; rows
+_MOST_OUT_OF_BAG = 100_000  # rows
 _FEWEST_GROUPS = 3  # with fewer, an estimator cannot hold one out and still draw bags from the rest
 
 
@@ -79,15 +80,17 @@ def out_of_bag_score(model: Any, problem: Problem, recipe: Recipe) -> float:
         table = recipe.applied_to(problem.table)
         training = model._choose_training(table, problem.labels, weights, groups, problem.target)[1]
         rows = Rows(training.encode()[1], training.values, training.weights)
-    if trend := getattr(model, "trend_", None):
+    if trend := getattr(model, "trend_", None):  # growth changes the weights, and so the bags
         rows = trend.taken_from(rows, rows.matrix[:, trend.feature])
     draws = settle(forest._settings(), len(rows.matrix), rows.matrix.shape[1], training.n_classes).draws
-    wanted = out_of_bag(bagging(len(rows.values), draws, rows.weights, training.groups), forest.tree_seeds_, 1)
-    raw = mean_of_leaves(forest.ensemble_, rows.matrix, problem.threads, wanted)
-    raw = trend.put_back(raw, rows.matrix[:, trend.feature]) if trend else raw
-    predictions = np.full((len(problem), problem.n_classes) if problem.n_classes else len(problem), np.nan)
-    predictions[training.used] = _as_scored(_finished(model, raw), model, problem)
-    scored = problem.scored(predictions).where_predicted()
+    flags = out_of_bag(bagging(len(rows.values), draws, rows.weights, training.groups), forest.tree_seeds_, 1)
+    step = len(rows.values) // _MOST_OUT_OF_BAG + 1  # of the flags' bytes, each of which holds eight rows
+    some = np.flatnonzero(np.arange(len(rows.values)) // 8 % step == 0)
+    matrix = rows.matrix if step == 1 else rows.matrix[some]
+    raw = mean_of_leaves(forest.ensemble_, matrix, problem.threads, np.ascontiguousarray(flags[:, ::step]))
+    raw = trend.put_back(raw, matrix[:, trend.feature]) if trend else raw
+    own = problem.without_columns().take(np.arange(len(problem))[training.used][some])
+    scored = own.scored(_as_scored(_finished(model, raw), model, problem)).where_predicted()
     return score(problem.metric, scored) if len(scored.truth) else np.nan
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tablewood.models.blas import one_blas_thread
 from tablewood.workflow.improving.bench import Bench
 from tablewood.workflow.improving.deriving import derive_columns
 from tablewood.workflow.improving.drifting import drop_drifting, favour_recent
@@ -29,4 +30,5 @@ STEPS = {
 def take_step(bench: Bench, name: str) -> None:
     if bench.trial is None and name != "placeholders":
         return bench.skip(name, "There are too few rows, times or groups to tell a change from noise.")
-    STEPS[name].run(bench)
+    with one_blas_thread():
+        STEPS[name].run(bench)
