@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import make_classification, make_friedman1
@@ -15,6 +16,7 @@ import tablewood as tw
 from tablewood.demo import truths
 from tablewood.errors import DivergenceError
 from tablewood.models.folds import random_folds
+from tablewood.models.large.predicting import rows_for
 from tablewood.models.training import Training
 
 pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
@@ -103,6 +105,14 @@ def test_a_class_without_a_vote_still_has_a_chance_in_the_forests_own_answer():
     own, votes = blend.predict_members(X[500:])["forest"], blend.members_[0].predict_proba(X[500:])
     np.testing.assert_allclose(own, votes, atol=0.01)
     assert log_loss(y[500:], own) < 0.5 * log_loss(y[500:], votes)
+
+
+def test_a_member_fitted_apart_reads_each_block_as_the_whole_table_has_it():
+    rates = np.arange(200) % 50
+    blend = tw.BlendRegressor([tw.TreeRegressor()]).fit({"rate": [f"{rate}%" for rate in rates]}, rates)
+    blocks = [pl.DataFrame({"rate": cells}) for cells in (["0.5", "7"], ["5%", "30%"])]
+    by_block = np.concatenate([blend.predict(rows) for _, rows in rows_for(blend, blocks)])
+    np.testing.assert_array_equal(by_block, blend.predict(pl.concat(blocks)))
 
 
 def test_a_member_that_holds_out_its_own_rows_keeps_groups_whole():

@@ -65,6 +65,17 @@ def can_share(member: Any, blend: Any) -> bool:
     )
 
 
+def takes_typed_rows(model: Any) -> bool:
+    """Whether rows that were read by the model's schema suit every member too."""
+    if not isinstance(model, Model) or model.schema_ is None:
+        return False
+    readings = model.schema_.readings.items()
+    return all(
+        takes_typed_rows(member) and member.schema_.readings.items() <= readings
+        for member in getattr(model, "members_", ())
+    )
+
+
 def read_as(blend: Model, member: Any) -> None:
     """A member of ours that reads the table itself does so as the blend does, where it has no choice of its own."""
     if isinstance(member, Model):
@@ -109,7 +120,8 @@ def ask_apart(
     ignored: Sequence[str] = (),
 ) -> np.ndarray:
     """Raw outputs: numbers on the blend's `scale`, or probabilities. `columns` are those of the fit, in order."""
-    table = _as_given(member, X, ignored, columns)
+    is_own = isinstance(member, Model) and isinstance(X, TypedTable)
+    table = X if is_own else _as_given(member, X, ignored, columns)
     if not len(table):
         return np.empty((0, 1 if classes is None or len(classes) == 2 else len(classes)))
     answer = np.asarray(_call(member, "predict" if classes is None else "predict_proba", table), float)

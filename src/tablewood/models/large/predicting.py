@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tablewood.models.blend.members import takes_typed_rows
 from tablewood.models.settings import thread_count
 from tablewood.table.applying import read_blocks_as_fitted
 from tablewood.table.notices import Unseen, counting_unseen, warn_of_unseen
@@ -55,7 +56,7 @@ def rows_for(
     Where those are typed, they also have `more` columns.
     """
     size = _rows_at_once(model)
-    if model.schema_ is None or not all(getattr(model, "shares_matrix_", ())):
+    if not takes_typed_rows(model):
         yield from ((block[start:][:size],) * 2 for block in blocks for start in range(0, len(block) or 1, size))
         return
     readings = (more or {}) | model.schema_.readings
