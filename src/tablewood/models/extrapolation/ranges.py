@@ -92,8 +92,10 @@ def _each_column(ranges: Ranges, schema: Schema, columns: dict[str, Column], n_r
 
 
 def _unknown_levels(encoder: TextEncoder, column: Column) -> Unknown:
-    is_new = [key is not None and encoder.lookups[0].find(encoder.clean(key)) == UNKNOWN for key in column.keys or ()]
-    rows = np.flatnonzero(np.array([*is_new, False])[column.values]) if any(is_new) else np.empty(0, np.intp)
+    keys = [None, *(column.keys or ())]  # the first is for a gap, which is never new
+    cleaned = [key and encoder.clean(key) for key in keys] if encoder.placeholders else keys
+    is_new = np.roll(encoder.lookups[0].find_all(cleaned) == UNKNOWN, -1)
+    rows = np.flatnonzero(is_new[column.values]) if is_new.any() else np.empty(0, np.intp)
     return Unknown(encoder.name, rows, column.values[rows], column.cells.texts)
 
 

@@ -16,9 +16,12 @@ from tablewood.models.neural.recipe import write_recipe
 from tablewood.models.regressor import Regressor
 from tablewood.models.saving import Stored
 from tablewood.models.settings import thread_count, tree_seeds
+from tablewood.models.training import Training
 from tablewood.models.validated import Validated
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.stored import require
+
+_RATE_ROWS = 100_000  # the least sample on which learning rates are tried
 
 
 class Neural(Validated):
@@ -43,7 +46,7 @@ class Neural(Validated):
     def _learn(self, job: Job) -> Learned:
         from tablewood.models.neural.training import train
 
-        trained = train(job, *self._settings(job.rows, job.n_classes))
+        trained = train(job, *self._settings(job.training))
         return Learned(
             {"nets_": trained.nets, "n_epochs_": trained.epochs, "losses_": trained.losses}, trained.held_out
         )
@@ -54,15 +57,18 @@ class Neural(Validated):
         preparation = as_preparation(self.preparation, self.kinds, self.date_order)
         X, y, sample_weight, _ = take_columns(X, preparation, y, sample_weight, None)
         name = target_name(y, type(self).__name__)
-        from tablewood.models.neural.training import try_rates
+        from tablewood.models.neural.training import RATES, try_rates
 
         training = self._choose_training(self._read_rows(X), y, sample_weight, None, name or "y")[1]
+        recipe, seed, threads = self._settings(training)
+        if (n_rows := len(training.values)) > (needed := max(len(RATES) * recipe.batch_size, _RATE_ROWS)):
+            training = training.take(np.sort(np.random.default_rng(seed).choice(n_rows, needed, replace=False)))
         schema, matrix = training.encode()
         rows = Rows(matrix, training.values, training.weights)
-        return try_rates(rows, schema, training.n_classes, *self._settings(rows, training.n_classes))
+        return try_rates(rows, schema, training.n_classes, recipe, seed, threads)
 
-    def _settings(self, rows: Rows, n_classes: int) -> tuple[Any, int, int]:
-        recipe = write_recipe(self._own_parameters(), len(rows.values), n_classes)
+    def _settings(self, training: Training) -> tuple[Any, int, int]:
+        recipe = write_recipe(self._own_parameters(), len(training.values), training.n_classes)
         return recipe, int(tree_seeds(self.random_state, 1)[0]), thread_count(self.n_jobs)
 
     def _raw(self, matrix: np.ndarray) -> np.ndarray:

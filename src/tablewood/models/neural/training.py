@@ -20,7 +20,7 @@ from tablewood.table.schema import Schema
 
 _DIVERGED = 10.0  # times the loss of a constant
 _MEMORY = 0.2  # the share of the steps so far that the average of the weights spans
-_RATES = np.geomspace(1e-5, 10, 121)
+RATES = np.geomspace(1e-5, 10, 121)
 _PROBE_ROWS = 1_024
 
 
@@ -52,7 +52,7 @@ def try_rates(rows: Rows, schema: Schema | None, n_classes: int, recipe: Recipe,
         team, n_rows, losses = run.team, len(rows.values), []
         probe = run.examples.take(team.tensor(np.random.default_rng(seed).permutation(n_rows)[:_PROBE_ROWS]))
         batches = chain.from_iterable(team.batches(n_rows) for _ in count())
-        for rate, chosen in zip(_RATES.tolist(), batches, strict=False):
+        for rate, chosen in zip(RATES.tolist(), batches, strict=False):
             team.step(run.examples.take(chosen), run.shares[:, chosen], rate, memory=1)
             loss = run.judge(team.average, [probe])[0]
             if not math.isfinite(loss):
@@ -60,7 +60,7 @@ def try_rates(rows: Rows, schema: Schema | None, n_classes: int, recipe: Recipe,
             losses.append(loss)
             if loss > 4 * losses[0]:
                 break
-        return np.column_stack((_RATES[: len(losses)], run.in_units(np.array(losses))))
+        return np.column_stack((RATES[: len(losses)], run.in_units(np.array(losses))))
 
 
 def _try_on_past(past: Fold, n_classes: int, recipe: Recipe, seed: int) -> tuple[Trained, Cycle]:
