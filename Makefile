@@ -2,15 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 # On Linux the plain build brings several GB of CUDA. Where pip is offered no CPU build, the net's tests are skipped.
 TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
-BENCHMARKS := forest tables contributions detours splits_and_scores blend neural intervals study report command large
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
+BENCHMARKS := forest bandwidth tables contributions detours splits_and_scores blend neural intervals study report command large
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-oldest lint bench
 
 demo: .venv/.installed
 	$(BIN)/tablewood demo
 
 test: .venv/.installed-dev .venv/.torch
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest $(IN_PARALLEL)
+
+# Every dependency at the lowest version that pyproject.toml allows. It needs uv, and several GB for PyTorch.
+test-oldest:
+	uv venv --quiet --clear .venv-oldest
+	uv pip compile --quiet pyproject.toml --extra dask --extra neural --resolution lowest-direct -o .venv-oldest/pins.txt
+	uv pip install --quiet --python .venv-oldest --requirements .venv-oldest/pins.txt --editable ".[dev]"
+	.venv-oldest/bin/pytest $(IN_PARALLEL)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -20,6 +28,7 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed-bench
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python benchmarks/survey
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

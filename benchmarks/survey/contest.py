@@ -32,10 +32,11 @@ class Job:
     entries: Callable
     shapes: tuple[str, ...]
     patience: float  # a peer is stopped after this many times our slowest time
+    peers_of: str | None  # the job whose peers stand in on a table where this one yields none
 
 
-def job(name, shapes=SHAPES, patience=5.0):
-    return lambda entries: JOBS.append(Job(name, entries, tuple(shapes), patience))
+def job(name, shapes=SHAPES, patience=5.0, peers_of=None):
+    return lambda entries: JOBS.append(Job(name, entries, tuple(shapes), patience, peers_of))
 
 
 def ours(interface, call, loss=None):

@@ -55,6 +55,10 @@ def run_job(job, case, log, done, only_ours):
             write(line | _measure(entry, limit))
         if entry.is_ours:
             slowest = max(slowest, done[key].get("seconds", 0.0))
+    if not any(key[:2] == (job.name, case.name) and not line["is_ours"] for key, line in done.items()):
+        for key, line in list(done.items()):
+            if key[:2] == (job.peers_of, case.name) and line["name"] and not line["is_ours"]:
+                write(line | {"job": job.name})
     write({"name": None})
 
 
