@@ -45,3 +45,21 @@ def test_threads_change_nothing(learn, monkeypatch):
     threaded, again = learn(table, target)
     assert threaded == schema
     np.testing.assert_equal((again, threaded.encode(table)), (matrix, encoded))
+
+
+@pytest.mark.parametrize("names", [["f"], ["t"], ["i", "f"], ["f", "i", "t", "d", "s", "b"], ["f", "c"]])
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
+def test_a_few_rows_of_a_frame_are_encoded_as_they_are_among_many(learn, names, form):
+    steps = np.arange(50)
+    columns = {
+        "f": np.where(steps == 1, np.nan, steps * 0.1).astype(np.float32),
+        "i": steps + 2**60,
+        "t": np.where(steps == 2, np.datetime64("NaT"), np.datetime64("2024-01-01", "ns") + steps * 10**13),
+        "d": steps.astype("m8[s]"),
+        "s": ["a", None, "b", "c", "a"] * 10,
+        "b": steps % 2 == 0,
+        "c": pd.Categorical(["x", "y"] * 25),
+    }
+    frame = form(pd.DataFrame({name: columns[name] for name in names}))
+    schema, _ = learn(frame)
+    np.testing.assert_array_equal(schema.encode(frame[:4]), schema.encode(frame)[:4])

@@ -101,7 +101,7 @@ def gather_cells(
 
 def _unnamed(column: RawColumn) -> RawColumn:
     """Polars takes a name such as "*" for a pattern."""
-    return column.alias("cells") if isinstance(column, pl.Series) else column
+    return column.alias("cells") if isinstance(column, pl.Series) and column.name.startswith(("*", "^")) else column
 
 
 def _is_text(column: RawColumn) -> bool:

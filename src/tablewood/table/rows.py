@@ -37,24 +37,23 @@ def few_rows(source: Any, fitted: Sequence[str]) -> Sequence[Row] | None:
         return [dict(zip(fitted, row, strict=True)) for row in source] if len(source) <= FEW_ROWS else None
     if isinstance(source, pl.DataFrame) and 0 < len(source) <= FEW_ROWS:
         require_polars()
-        return _widened(source.to_dicts(), _float32_columns(source))
+        narrow = [name for name, dtype in zip(source.columns, source.dtypes, strict=True) if type(dtype) is pl.Float32]
+        return _widened(source.to_dicts(), narrow)
     if is_pandas(source) and 0 < len(source) <= FEW_ROWS and source.columns.is_unique:
-        columns = {name: _cells_of(column) for name, column in source.items()}
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return _pandas_rows(source)
     return None
 
 
-def _cells_of(column: Any) -> Any:
-    """A pandas column whose items keep their NumPy types, as those of Arrow do not."""
-    is_narrow = getattr(column.dtype, "numpy_dtype", None) is np.dtype(np.float32)
-    return column.to_numpy(np.float32, na_value=np.nan) if is_narrow else column.array
+def _pandas_rows(frame: Any) -> list[dict[Any, Any]]:
+    names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
+    if all(isinstance(dtype, np.dtype) or dtype.type is str for dtype in dtypes):  # spares a Series for each column
+        narrow = [name for name, dtype in zip(names, dtypes, strict=True) if dtype.type is np.float32]
+        return _widened([dict(zip(names, row, strict=True)) for row in frame.to_numpy(object).tolist()], narrow)
+    columns = [column.array for _, column in frame.items()]  # whose items keep their NumPy types
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _float32_columns(frame: pl.DataFrame) -> list[str]:
-    return [name for name, dtype in zip(frame.columns, frame.dtypes, strict=True) if type(dtype) is pl.Float32]
-
-
-def _widened(rows: list[dict[str, Any]], narrow: list[str]) -> list[dict[str, Any]]:
+def _widened(rows: list[dict[Any, Any]], narrow: list[Any]) -> list[dict[Any, Any]]:
     """A Python float hides that a value was a float32, which is read differently."""
     if cells := [(row, name) for row in rows for name in narrow if row[name] is not None]:
         values = widen(np.array([row[name] for row, name in cells], np.float32))
