@@ -6,7 +6,6 @@ import pytest
 
 import tablewood as tw
 from tablewood.explain.large import scoring
-from tablewood.models.large import nearby
 from tablewood.models.large.predicting import memory_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:So that the model fits")
@@ -123,14 +122,6 @@ def test_a_lazy_target_keeps_its_rows_though_the_query_has_no_order(is_large, ta
 
 def test_a_budget_from_a_larger_machine_is_not_used_to_predict(table):
     assert memory_of(forest("1000TB", 2).fit(table.head(50), "y")) is None
-
-
-def test_rows_that_walk_in_the_order_of_their_leaves_get_the_same_predictions(shop, valid, monkeypatch):
-    model = tw.ForestClassifier(24, random_state=0, n_jobs=2).fit(shop(500).drop("y"), "label")
-    expected = model.predict_proba(valid)
-    for name, value in {"_CACHE_BYTES": 0, "_FEWEST_ROWS": 0, "_ORDERED_CELLS": 7_000 * model._width}.items():
-        monkeypatch.setattr(nearby, name, value)
-    np.testing.assert_array_equal(model.predict_proba(valid), expected)
 
 
 @pytest.mark.parametrize(

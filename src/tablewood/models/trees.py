@@ -4,9 +4,9 @@ import numpy as np
 
 from tablewood.engine.ensemble import ARRAYS, Ensemble
 from tablewood.engine.impurity import impurity_decreases
+from tablewood.engine.predict import mean_of_leaves
 from tablewood.engine.soundness import check_ensemble
 from tablewood.models.base import Model
-from tablewood.models.large.nearby import means_in_order_of_leaves
 from tablewood.models.saving import Stored
 from tablewood.models.settings import thread_count
 
@@ -32,7 +32,7 @@ class TreeModel(Model):
         return as_shares(impurity_decreases(self.ensemble_, thread_count(self.n_jobs))).sum(axis=0)
 
     def _raw(self, matrix: np.ndarray) -> np.ndarray:
-        return means_in_order_of_leaves(self.ensemble_, matrix, thread_count(self.n_jobs))
+        return mean_of_leaves(self.ensemble_, matrix, thread_count(self.n_jobs))
 
     def _store(self) -> Stored:
         return Stored({}, {name: getattr(self.ensemble_, name) for name in ARRAYS})
