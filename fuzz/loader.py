@@ -23,7 +23,7 @@ import tablewood as tw
 
 # Coverage is taken of the modules that check a stored object. It would take seconds for all, and break the kernels.
 PACKAGE = Path(tw.__file__).parent
-OTHERS = [path for path in PACKAGE.rglob("*.py") if not re.search(r"require\(|zipfile", path.read_text())]
+OTHERS = [path for path in PACKAGE.rglob("*.py") if not re.search(r"\brequire\(", path.read_text())]
 NAMES = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__") for path in OTHERS]
 with atheris.instrument_imports(include=["tablewood"], exclude=NAMES):
     for family in ("Forest", "Boosting", "Neural", "Blend"):

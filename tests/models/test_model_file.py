@@ -4,6 +4,8 @@ import io
 import json
 import zipfile
 from contextlib import nullcontext
+from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,12 +19,20 @@ BAND = np.digitize(PRICE, np.quantile(PRICE, [0.3, 0.6]))
 ARRAY = np.random.default_rng(0).normal(size=(400, 3))
 
 
+def members_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def saved(name):
+    return members_of(Path(__file__).parent / "format_2" / f"{name}.tw")
+
+
 @pytest.fixture(scope="module")
 def members(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.tw"
     tw.ForestClassifier(3, random_state=0).fit(ARRAY, BAND).save(path)
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
+    return members_of(path)
 
 
 def zipped(folder, members, packing=zipfile.ZIP_STORED):
@@ -158,6 +168,39 @@ def test_the_limit_on_unpacking_never_refuses_a_file_of_ours(members, tmp_path, 
     assert tw.load(tmp_path / "model.tw").n_features_in_ == X.width
     with pytest.raises(tw.TablewoodError, match="unpacks to far more"):
         tw.load(zipped(tmp_path, members | {"padding": bytes(10**6)}, zipfile.ZIP_DEFLATED))
+
+
+@pytest.mark.parametrize("end", [1e300, np.nan])
+def test_a_range_that_no_date_reaches_is_still_put_in_words(end, tmp_path):
+    members = saved("forest_regressor")
+    ends = np.load(io.BytesIO(members["ranges/low.npy"]))
+    members |= {"ranges/low.npy": as_npy(np.full_like(ends, end)), "ranges/high.npy": as_npy(ends)}
+    assert "sale_date" in repr(tw.load(zipped(tmp_path, members)).out_of_range(X))
+
+
+def test_half_of_a_utf16_pair_is_replaced_and_a_whole_one_is_kept(tmp_path):
+    members = saved("tree_regressor")
+    members["model.json"] = members["model.json"].replace(b'"age"', rb'"\ud800\ud83d\ude42"')
+    assert tw.load(zipped(tmp_path, members)).schema_.derived[0].name == "\ufffd\U0001f642"
+
+
+def test_a_member_that_shares_the_matrix_must_share_the_schema(tmp_path):
+    members = saved("blend_with_trend")
+    members["model.json"] = members["model.json"].replace(b'"shared"', b"null")
+    with pytest.raises(tw.TablewoodError, match="does not fit the blend"):
+        tw.load(zipped(tmp_path, members))
+
+
+@pytest.mark.parametrize("value", [Fraction(1, 2), np.nan])
+def test_a_parameter_that_json_cannot_hold_is_refused(value, tmp_path):
+    with pytest.raises(tw.TablewoodError, match="cannot hold"):
+        tw.ForestRegressor(2).fit(ARRAY, PRICE).set_params(max_features=value).save(tmp_path / "model.tw")
+
+
+def test_a_lack_of_memory_is_not_blamed_on_the_file(members, tmp_path, monkeypatch):
+    monkeypatch.setattr("tablewood.models.archive._read_array", lambda *_: np.empty(2**58))
+    with pytest.raises(tw.TablewoodError, match="not enough memory"):
+        tw.load(zipped(tmp_path, members))
 
 
 def test_saving_over_a_private_file_keeps_it_private(tmp_path):

@@ -12,6 +12,7 @@ from numpy.lib import format as npy
 from tablewood.atomic import write_atomically
 from tablewood.engine.ensemble import SPLIT
 from tablewood.errors import TablewoodError
+from tablewood.table.parsing.words import valid_text
 from tablewood.table.stored import require
 from tablewood.version import __version__
 
@@ -31,7 +32,12 @@ class UnreadableError(TablewoodError):
 def write_archive(path: str | os.PathLike[str], document: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     """Arrays are stored as they are: compressing them would take longer than growing the trees did."""
     header = {"format": "tablewood", "format_version": FORMAT_VERSION, "written_by": __version__}
-    text = json.dumps(header | document, allow_nan=False, separators=(",", ":"))
+    try:
+        text = json.dumps(header | document, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        raise TablewoodError(
+            f"A model file cannot hold one of the parameters or labels ({error}). Use plain, finite numbers and text."
+        ) from error
     packing = zipfile.ZIP_DEFLATED if len(text) < _FREE_BYTES else zipfile.ZIP_STORED  # or it might not open
     with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
         # A bare ZipInfo has a fixed date, so the same model always gives the same bytes.
@@ -51,7 +57,7 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str
         packings = {member.compress_type for member in members}
         require(packings <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}, "it is packed in an unknown way")
         with archive.open(_DOCUMENT) as member:
-            document = json.loads(member.read(archive.getinfo(_DOCUMENT).file_size), parse_constant=_refuse_constant)
+            document = _parse(member.read(archive.getinfo(_DOCUMENT).file_size).decode())
         version = document["format_version"]
         require(document["format"] == "tablewood" and type(version) is int and version >= 1, "its format is unknown")
         if version > FORMAT_VERSION:
@@ -68,6 +74,12 @@ def _open(path: str | os.PathLike[str]) -> BinaryIO:
         return open(os.path.expanduser(path), "rb")
     except OSError as error:
         raise UnreadableError(f"Cannot open the model {path}: {error.strerror}. Give the path of a .tw file.") from None
+
+
+def _parse(text: str) -> Any:
+    document = json.loads(text, parse_constant=_refuse_constant)
+    may_have_half_a_pair = "\\ud" in text or "\\uD" in text
+    return json.loads(valid_text(json.dumps(document, ensure_ascii=False))) if may_have_half_a_pair else document
 
 
 def _refuse_constant(name: str) -> None:

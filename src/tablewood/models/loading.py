@@ -36,6 +36,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         return _restore(*read_archive(path))
     except UnreadableError:
         raise
+    except MemoryError as error:
+        raise TablewoodError(
+            f"There is not enough memory to open {path}. Free some, or use a smaller model."
+        ) from error
     except Exception as error:  # zipfile, zlib, json and NumPy each report damage in several ways
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
         raise TablewoodError(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tablewood.errors import TablewoodError
-from tablewood.table.parsing.words import fold, show
+from tablewood.table.parsing.words import fold, show, valid_text
 
 _JOINERS = re.compile(r"[ _-]")
 _UNNAMED = re.compile(r"Unnamed: \d+")
@@ -14,7 +14,7 @@ _UNNAMED = re.compile(r"Unnamed: \d+")
 
 def unique_names(names: Iterable[Any]) -> list[str]:
     """Blank and repeated names are replaced as pandas does it, so that a file has the same names in both."""
-    given = ["" if name is None else str(name) for name in names]
+    given = ["" if name is None else valid_text(str(name)) for name in names]
     taken, result, repeats = set(given), [], dict[str, int]()
     for position, name in enumerate(given):
         base = name = name if name.strip() else f"Unnamed: {position}"

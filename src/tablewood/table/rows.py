@@ -50,12 +50,13 @@ def _pandas_rows(frame: Any) -> list[dict[Any, Any]]:
         narrow = [name for name, dtype in zip(names, dtypes, strict=True) if dtype.type is np.float32]
         return _widened([dict(zip(names, row, strict=True)) for row in frame.to_numpy(object).tolist()], narrow)
     columns = [column.array for _, column in frame.items()]  # whose items keep their NumPy types
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    narrow = [name for name, dtype in zip(names, dtypes, strict=True) if str(dtype) == "float[pyarrow]"]  # but these
+    return _widened([dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)], narrow)
 
 
 def _widened(rows: list[dict[Any, Any]], narrow: list[Any]) -> list[dict[Any, Any]]:
     """A Python float hides that a value was a float32, which is read differently."""
-    if cells := [(row, name) for row in rows for name in narrow if row[name] is not None]:
+    if cells := [(row, name) for row in rows for name in narrow if isinstance(row[name], (float, np.floating))]:
         values = widen(np.array([row[name] for row, name in cells], np.float32))
         for (row, name), value in zip(cells, values.tolist(), strict=True):
             row[name] = value

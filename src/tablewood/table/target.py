@@ -59,7 +59,8 @@ def read_labels(values: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
         labels = {key: spell(label) for key, label in labels.items()}
     order = sorted(labels, key=labels.__getitem__)
     positions = {key: position for position, key in enumerate(order)}
-    classes = np.array([labels[key] for key in order])
+    is_too_long = any(type(label) is int and label >= 2**63 for label in labels.values())  # NumPy would round them
+    classes = np.array([labels[key] for key in order], object if is_too_long else None)
     if isinstance(values, np.ndarray) and values.dtype.kind in "iufO":
         classes = classes.astype(values.dtype if classes.dtype.kind == "U" or values.dtype != object else classes.dtype)
     return classes, np.array([positions.get(key, -1) for key in keys], dtype=np.intp)[codes]

@@ -55,7 +55,7 @@ class Blend(Validated):
         """The weighted mean of the members' shares of the fall in impurity. Only trees have them."""
         used = [(weight, member) for weight, member in zip(self.weights_, self.members_, strict=True) if weight]
         for _, member in used:
-            if not hasattr(member, "feature_importances_"):
+            if len(getattr(member, "feature_importances_", ())) != self.n_features_in_:
                 raise AttributeError(f"{type(member).__name__} has no feature_importances_. Use tablewood.importance.")
         return np.sum([weight * member.feature_importances_ for weight, member in used], axis=0)
 
@@ -178,7 +178,8 @@ class Blend(Validated):
             own = getattr(member, "classes_", np.empty(0)).tolist()
             require(member._task == self._task and set(own) <= set(classes), "a member has another target")
             if shares:
-                require(member._width == self._width and own == classes, "a member does not fit the blend")
+                reads_alike = member._width == self._width and member.schema_ == self.schema_
+                require(reads_alike and own == classes, "a member does not fit the blend")
 
 
 def _turns_negative(job: Job, steady: Job) -> bool:

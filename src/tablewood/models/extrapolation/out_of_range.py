@@ -12,6 +12,7 @@ from tablewood.table.parsing.dates import DAY
 from tablewood.table.parsing.words import show
 
 _COLUMNS_SHOWN = 10
+_MOST_DAYS = 90_000_000  # from 1970; Polars panics at a date much further off
 _LOG_DIGITS = 12  # that survive the way to a logarithm and back
 
 
@@ -45,7 +46,8 @@ class Beyond(_Cells):
 
     def _spell(self, values: np.ndarray) -> pl.Series:
         if self.part == "elapsed":
-            moments = pl.Series(np.round(values * (DAY // 1000)).astype(np.int64)).cast(pl.Datetime("ms"))
+            days = np.nan_to_num(values).clip(-_MOST_DAYS, _MOST_DAYS)
+            moments = pl.Series(np.round(days * (DAY // 1000)).astype(np.int64)).cast(pl.Datetime("ms"))
             return moments.dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
         if self.part == "log":
             series = pl.Series(np.copysign(np.expm1(np.abs(values)), values)).round_sig_figs(_LOG_DIGITS)

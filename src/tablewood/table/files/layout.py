@@ -1,5 +1,6 @@
 """Where the table lies in a grid of cells: under its title, and among empty rows and columns."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -62,7 +63,9 @@ def _is_sparse_header(above: Sequence[Row], row: Row, below: Sequence[Row]) -> b
 
 
 def header_names(header: Row) -> list[str]:
-    return unique_names((name or "").strip() for name in header)
+    """Without their padding, unless it alone tells two names apart: a frame's "size " is not its "size"."""
+    spellings = Counter(name.strip() for name in set(filled(header)))
+    return unique_names(name if name and spellings[name.strip()] > 1 else (name or "").strip() for name in header)
 
 
 def name_and_trim(header: Row, bodies: Pieces) -> Pieces:

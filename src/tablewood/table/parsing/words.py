@@ -20,9 +20,15 @@ VALUE_GAPS |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 TRUTHS = dict.fromkeys(("yes", "y", "true", "t", "1"), "yes") | dict.fromkeys(("no", "n", "false", "f", "0"), "no")
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "\u200b\ufeff")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _BETWEEN = "\x01"  # which folding leaves alone
 _DIGITS = re.compile(r"([0-9]+)")
+
+
+def valid_text(text: str) -> str:
+    """Half of a UTF-16 pair, as a name that was read in the wrong encoding may hold, can be written nowhere."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def fold(text: str) -> str:
