@@ -59,7 +59,7 @@ def evaluate(
         return _evaluate_parts(as_subject(model), *large, metric, train, float(level))
     X, y, sample_weight = in_one_run(X, y=y, sample_weight=sample_weight)
     X, y, target = take_target(model, X, y, sheet)
-    subject = as_subject(model, X)
+    subject = as_subject(model, X).holding(X)
     chosen = choose_metric(subject, metric)
 
     given = predict_labelled(subject, X, y, target, sample_weight)

@@ -124,15 +124,14 @@ def confidence(forest: Any, X: Any, by: str | None = None) -> Confidence | Group
     if not isinstance(by, str | None):
         raise TablewoodError(f"by= takes the name of one column of X, not a {type(by).__name__}.")
     X = opened(forest, X)
-    subject = as_subject(forest, X)
+    subject = as_subject(forest, X).holding(X)
     member = forest_in(subject)
     instead = "This model has " + ("predict_interval()." if subject.classes is None else "predict_proba().")
     trees, matrix = member or require_forest(subject, "Confidence", instead), subject.matrix(X)
     if not len(matrix):
         raise TablewoodError("The table has no rows. Give the rows to be predicted.")
     with quietly():
-        predicted = None if member is None else subject.predict(X)
-    result = _measure(subject, trees, matrix, predicted)
+        result = _measure(subject, trees, matrix, None if member is None else subject.predict(X))
     if by is None:
         return result
     values = _column(subject, X, by)

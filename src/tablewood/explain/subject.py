@@ -1,9 +1,10 @@
 """The one view of a fitted model that every explanation uses."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,12 @@ class Subject:
     target_name: str | None
     threads: int
     why_plain: str = ""
+    held: tuple[Any, Callable[[], np.ndarray]] | None = None  # see `holding`
+
+    def holding(self, X: Any) -> "Subject":
+        """For a question that reads X more than once: our own model then encodes it only the first time."""
+        is_ours = isinstance(self.model, Model)
+        return replace(self, held=(X, cache(partial(self.model._matrix, X)))) if is_ours else self
 
     @property
     def is_plain(self) -> bool:
@@ -81,7 +88,7 @@ class Subject:
     def predict(self, X: Any) -> np.ndarray:
         """Amounts in the target's units, of shape (rows,), or probabilities, of shape (rows, classes)."""
         if isinstance(self.model, Model) and not self.is_plain:
-            return self.model._predict(X)
+            return self.finish(self.model._raw(self.matrix(X)))
         if self.trees is not None:
             parts = [mean_of_leaves(self.trees, matrix, self.threads) for matrix in self.matrices(X)]
             return self.finish(np.concatenate(parts))
@@ -142,7 +149,7 @@ class Subject:
     def matrix(self, X: Any) -> np.ndarray:
         """The float32 or float64 matrix that the model reads, in any memory order. It may be X itself."""
         if isinstance(self.model, Model):
-            return self.model._matrix(X)
+            return self.held[1]() if self.held and X is self.held[0] else self.model._matrix(X)
         assert isinstance(self._reader, NumericColumns)
         return self._reader.matrix(X)
 

@@ -43,7 +43,7 @@ class ErrorByTrees(Result):
 def error_by_trees(forest: Any, X: Any, y: Any = None, *, metric: str | None = None) -> ErrorByTrees:
     """The score of a forest's first tree, of its first two, and so on. `y` and `metric` are as in `evaluate`."""
     X, y, target = take_target(forest, X, y)
-    subject = as_subject(forest, X)
+    subject = as_subject(forest, X).holding(X)
     instead = "Boosting and nets, alone or among a blend's .members_, keep their held-out loss over time in .losses_."
     trees, scorer = require_forest(subject, "The score by number of trees", instead), choose_metric(subject, metric)
     matrix = subject.matrix(X)

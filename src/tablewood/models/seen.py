@@ -28,11 +28,11 @@ class Seen(NamedTuple):
 
     def has_most_of(self, matrix: np.ndarray, values: np.ndarray) -> bool:
         """Whether over half of the rows with a target were trained on. In a table of few patterns it cannot tell."""
-        if len(matrix) != len(values):
+        if_trained, by_chance = self.rates * np.count_nonzero(~np.isnan(values))
+        if len(matrix) != len(values) or if_trained / 2 >= len(self.marks):  # twice as long as the training table
             return False
         sums = _checksums(matrix, values, self.features)
         found = np.count_nonzero(np.isin(self.marks, sums[sums <= self.marks.max(initial=0)]))
-        if_trained, by_chance = self.rates * np.count_nonzero(~np.isnan(values))
         return bool(found > max(if_trained / 2, 2 * by_chance + 3 * by_chance**0.5 + 2))
 
 

@@ -93,7 +93,7 @@ def importance(
         return _credited(units, method, *credited.by_shap(subject, X, units, sample, random))
 
     sample = PLAIN_ROWS if sample is None and not subject.has_only_trees else sample
-    request = _Request(subject, X, y, metric, sample_weight, sample, random)
+    request = _Request(subject.holding(X), X, y, metric, sample_weight, sample, random)
     if method == "drop":
         return _dropped(request, groups, parts, train)
     return _permuted(request, units, levels, whole_number("repeats", repeats, 1))
