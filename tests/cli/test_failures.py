@@ -53,6 +53,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
         ("predict new.csv new.csv --out p.csv", "not a tablewood model"),
         ("predict . new.csv --out p.csv", "model.tw"),
         ("evaluate prices new.csv --metric auc", "does not suit"),
+        ("evaluate prices new.csv --target hours", "predicts from 'hours'. Name the column that holds its target"),
+        ("explain prices new.csv --method permutation --target hours", "predicts from 'hours'"),
         ("explain prices new.csv --row 0", "counted from 1"),
         ("explain prices new.csv --row 61", "has 60 rows"),
         ("explain prices --row 1", "Name the table"),
@@ -151,7 +153,7 @@ def test_a_script_gets_its_object_even_from_a_fault_of_ours(run, monkeypatch, ca
 def test_a_signal_in_the_middle_of_writing_is_quiet_and_changes_nothing(
     run, files, small_report, monkeypatch, line, number
 ):
-    def interrupt(*arguments):
+    def interrupt(*arguments, **options):
         assert any(path.suffix == ".part" for path in files())
         signal.raise_signal(number)
 

@@ -3,6 +3,7 @@
 The harness sees neither the memory nor the CPU time of a child, so each run prints its own on stderr.
 """
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -13,12 +14,16 @@ from contest import THREADS, job, ours, peer
 from jobs import _glue as glue
 from shapes import SIZES, TARGET
 
+import tablewood as tw
+
 sys.path.append(str(Path(__file__).parents[2]))
 from forest_libraries import FASTFOREST, OURS, at_equal_settings
 
 FOLDER = Path(tempfile.mkdtemp())
 MODEL_ROWS = 20_000  # of the other rows, from which the saved models have learned
 _DYING_WITH_ITS_PARENT = ["setpriv", "--pdeathsig", "KILL"]
+
+compileall.compile_dir(Path(tw.__file__).parent, quiet=1)  # as pip does, and an editable install may not
 
 
 def run(*arguments):
@@ -51,8 +56,6 @@ def saved(library, case):
 @job("tablewood fit --effort quick", SIZES, patience=2)
 def fit(case):
     def our_loss(_):
-        import tablewood as tw
-
         return case.loss(tw.load(FOLDER / "study/model.tw").predict(case.test.polars))
 
     def their_loss(_):

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tablewood.cli import model_commands, table_commands
+from tablewood.cli.starting import with_libraries
 from tablewood.version import __version__
 
 app = typer.Typer(
@@ -67,4 +68,4 @@ _EXAMPLES = {
     table_commands.drift: ["drift sales.csv new.csv --ignore price", "drift sales.csv --time sale_date"],
 }
 for command, lines in _EXAMPLES.items():
-    app.command(epilog=_examples(*lines))(command)  # type: ignore[type-var]
+    app.command(epilog=_examples(*lines))(with_libraries(command))

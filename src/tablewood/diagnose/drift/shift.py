@@ -20,7 +20,7 @@ class Shift:
     """`tries` is the number of columns that are compared."""
 
     def __init__(self, field: Field, is_new: np.ndarray, tries: int) -> None:
-        new_rows = np.count_nonzero(is_new)
+        new_rows = int(np.count_nonzero(is_new))
         old_rows, is_nominal = len(is_new) - new_rows, field.kind == "levels" and not field.is_id
         most = min(_LEVELS if field.kind == "levels" else _RANGES, max(2, min(old_rows, new_rows) // _ROWS_A_BIN))
         if is_nominal:
@@ -45,7 +45,7 @@ class Shift:
     @cached_property
     def auc(self) -> float:
         """Of this column alone. Each half of the rows is scored by the other's rates, so that noise earns nothing."""
-        by_bin = np.mean([_area(scored, learned) for scored, learned in (self._counts, self._counts[::-1])])
+        by_bin = (_area(*self._counts) + _area(*self._counts[::-1])) / 2
         return float(max(by_bin, self._by_rank, 0.5 + self.novel / 2))
 
 

@@ -25,6 +25,7 @@ class Condition(NamedTuple):
 def conditions_on(field: Field, fewest: int) -> list[Condition]:
     """Those that hold in at least `fewest` rows, and fail in as many."""
     distinct, counts, cuts = field.distinct, field.counts[:-1], _cuts(field)
+    found: list[tuple[str, float, np.ufunc]]
     if field.kind == "levels" or len(distinct) <= _MOST_LEVELS:
         named = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
         marks, places = distinct[named], np.full(len(distinct), len(named))

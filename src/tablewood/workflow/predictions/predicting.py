@@ -13,14 +13,14 @@ from tablewood.engine.shapley.sharing import Method
 from tablewood.errors import TablewoodError
 from tablewood.explain.contributions import contributions
 from tablewood.models.large.predicting import with_threads
-from tablewood.models.settings import refuse
+from tablewood.models.settings import refuse, thread_count
 from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.notices import Unseen, counting_unseen, warn_of_unseen
 from tablewood.table.parts.folders import input_files, stack
 from tablewood.table.parts.opening import open_large
 from tablewood.table.parts.parts import Parts
-from tablewood.table.parts.runners import running
+from tablewood.table.parts.runners import in_turn, running
 from tablewood.table.sources import is_dask
 from tablewood.table.writing import check_csv_name, write_csv
 from tablewood.workflow.budget import Progress
@@ -113,21 +113,31 @@ class _Request:
         return pl.concat(list(own._here(run, unseen := Unseen()))), own.flagged, unseen
 
     def _here(self, table: Any, unseen: Unseen) -> Iterator[pl.DataFrame]:
+        """One block is read while another is predicted. Reasons take so long that this would only delay Ctrl-C."""
         blocks = blocks_for(self.model, table, self.sheet, self.reasons > 0)
-        for number, fed in enumerate(feed(self.model, blocks)):
-            if self.reasons and not number:
-                self._background = fed.rows  # with which a model that has no trees compares every row
-            keep = [self.keep] if isinstance(self.keep, str) else self.keep or ()
-            columns = {name: fed.cells[name] for name in (find_column(name, fed.cells.columns) for name in keep)}
-            with quietly() if number else nullcontext():
-                for name, values in self._answers(fed, unseen).items():
-                    while name in columns:
-                        name = f"predicted_{name}"
-                    columns[name] = values
-            self.columns = tuple(columns)
-            yield pl.DataFrame(columns)
+        numbered = ((number, fed, blocks.share_read) for number, fed in enumerate(feed(self.model, blocks)))
+        threads = 1 if self.reasons else min(thread_count(self.model.n_jobs), 2)
+        for frame, flagged, more, share in in_turn(self._of_block, numbered, threads):
+            self.columns, self.flagged = tuple(frame.columns), self.flagged + flagged
+            with counting_unseen(unseen):
+                warn_of_unseen(more)
+            yield frame
             if self.progress is not None:
-                self.progress("Predicting", blocks.share_read)
+                self.progress("Predicting", share)
+
+    def _of_block(self, numbered: tuple[int, Fed, float]) -> tuple[pl.DataFrame, int, Unseen, float]:
+        number, fed, share = numbered
+        if self.reasons and not number:
+            self._background = fed.rows  # with which a model that has no trees compares every row
+        keep = [self.keep] if isinstance(self.keep, str) else self.keep or ()
+        columns = {name: fed.cells[name] for name in (find_column(name, fed.cells.columns) for name in keep)}
+        with quietly() if number else nullcontext():
+            answers = self._answers(fed, unseen := Unseen())
+        for name, values in answers.items():
+            while name in columns:
+                name = f"predicted_{name}"
+            columns[name] = values
+        return pl.DataFrame(columns), int(answers[OUT_OF_RANGE].sum()) if self.out_of_range else 0, unseen, share
 
     def _reasons(self, fed: Fed) -> dict[str, pl.Series]:
         # Without rows there is nothing to explain, but the columns must be there.
@@ -149,7 +159,6 @@ class _Request:
                 more |= {f"{name}_low": pl.Series(low), f"{name}_high": pl.Series(high)}
             if self.out_of_range:
                 found = model.out_of_range(fed.rows)
-                self.flagged += int(found.flags.sum())
                 why = pl.Series(found.reasons.tolist(), dtype=pl.String).replace("", None)
                 more |= {OUT_OF_RANGE: pl.Series(found.flags), f"{OUT_OF_RANGE}_reason": why}
             if self.reasons:
