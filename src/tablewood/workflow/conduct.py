@@ -13,7 +13,7 @@ from tablewood.workflow.finishing.estimating import has_signal
 from tablewood.workflow.finishing.insights import compare_tables, find_overlaps, find_segments
 from tablewood.workflow.finishing.reliance import pool_importance, shuffle_columns
 from tablewood.workflow.finishing.training import fit_model, out_of_bag_score
-from tablewood.workflow.finishing.validation import Fold, Validation, pool, score_fold, score_on_a_fifth
+from tablewood.workflow.finishing.validation import Validation, pool, score_fold, score_on_a_fifth
 from tablewood.workflow.framing.frame import Frame, with_duplicates
 from tablewood.workflow.framing.holdout import Design, hold_out
 from tablewood.workflow.framing.problem import Problem
@@ -87,11 +87,13 @@ class Conduct:
             is_main = index == n_folds - 1 and (not splits or len(self.bench.problem) < len(problem))
             train = self.bench.problem if is_main else problem.take(splits[index].train)
             valid = self.second or problem.take(splits[index].valid)
-            model, fold = self._validate(train, valid, self.bench.recipe if is_main else self._choose_again(train))
-            folds.append(fold)
+            recipe = self.bench.recipe if is_main else self._choose_again(train)
+            model = self._fit_for(valid, train, recipe)
+            folds.append(score_fold(model, train, valid))
             shuffled.append(shuffle_columns(model, valid, n_folds))
         scored = valid if n_folds == 1 else problem.take(np.sort(np.concatenate([split.valid for split in splits])))
-        self.validation = pool(train, scored, folds, model, pool_importance(shuffled, self.bench.columns))
+        importance = pool_importance(shuffled, self.bench.columns)
+        self.validation = pool(train, scored, folds, model, out_of_bag_score(model, train, recipe), importance)
         self.bench.problem = self.bench.problem.without_columns()  # the refit needs the memory
         learned = sum(len(split.train) for split in splits) or len(problem)
         self.effort = self.effort._replace(seconds=(self.clock.elapsed - start) * len(problem) / learned)
@@ -131,9 +133,9 @@ class Conduct:
             self.segments = find_segments(found, bench.recipe)
             self.findings += self.segments.findings
 
-    def _validate(self, train: Problem, valid: Problem, recipe: Recipe) -> tuple[Any, Fold]:
-        model = fit_model(train, recipe, self.effort)
-        return model, score_fold(model, train, valid, out_of_bag_score(model, train, recipe))
+    def _fit_for(self, valid: Problem, train: Problem, recipe: Recipe) -> Any:
+        """A model that has not seen `valid`."""
+        return fit_model(train, recipe, self.effort)
 
     def _fit_all(self) -> Any:
         return fit_model(self.frame.final, self.bench.recipe, self.effort)
@@ -155,11 +157,11 @@ class Conduct:
             self.bench.begin(screened.recipe)
 
     def _choose_again(self, train: Problem) -> Recipe:
-        """The leaks are those of the final model. To drop them cannot flatter a fold's score."""
+        """The leaks and the twins are those of the whole table: neither can flatter a fold's score."""
         bench = Bench(train, self.effort.blends)
-        bench.begin(
-            Recipe().without([name for name, why in self.bench.recipe.dropped.items() if why == "leak"], "leak")
-        )
+        bench.pairs = self.bench.pairs
+        leaks = [name for name, why in self.bench.recipe.dropped.items() if why == "leak"]
+        bench.begin(Recipe().without(leaks, "leak"))
         for name in self.steps:
             take_step(bench, name)
         return bench.recipe

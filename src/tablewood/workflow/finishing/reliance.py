@@ -35,7 +35,7 @@ def shuffle_columns(model: Any, valid: Problem, folds: int) -> Importance | None
         weights = (1 if weights is None else weights) / chances[rows]
     if folds > 1 or np.ptp(some.truth) == 0:
         metric = _STAND_INS.get(metric, metric)
-    repeats = int(np.clip(affordable // len(rows), 1, _MOST_SHUFFLES))
+    repeats = int(np.clip(affordable // len(rows), 1, _MOST_SHUFFLES if folds == 1 else 2))
     with quietly():  # a level that only held-out rows have is no news: the final model knows it
         return importance(subject, some.table, some.labels, metric=metric, repeats=repeats, sample_weight=weights)
 

@@ -74,8 +74,8 @@ def out_of_bag_score(model: Any, problem: Problem, recipe: Recipe) -> float:
     """Of the model's forest, which `fit_model` fitted to these rows. Its bags are drawn again from their seeds."""
     forest, weights = forest_of(model), recipe.weights(problem)
     groups = None if can_look_ahead(problem, weights) else binding_groups(problem)
-    if groups is None and problem.groups is not None:
-        return np.nan  # its bags split the groups
+    if (groups is None and problem.groups is not None) or forest.sampling_ is not None:
+        return np.nan  # its bags split the groups, or were drawn from a table that is not in memory
     with quietly():
         table = recipe.applied_to(problem.table)
         training = model._choose_training(table, problem.labels, weights, groups, problem.target)[1]

@@ -25,7 +25,6 @@ class Fold:
     predictions: dict[str, np.ndarray]  # by model
     constant: np.ndarray  # the training rows' mean, or their classes' shares
     baseline: float
-    out_of_bag: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +37,16 @@ class Validation:
     held_out: HeldOut
 
 
-def score_fold(model: Any, train: Problem, valid: Problem, out_of_bag: float) -> Fold:
+def score_fold(model: Any, train: Problem, valid: Problem) -> Fold:
     learned = _constant_rows(train)
     plain = baseline(train.metric, learned, _constant_rows(valid))
-    return Fold(valid.positions, predict_all(model, valid), learned.predicted[0], plain, out_of_bag)
+    return Fold(valid.positions, predict_all(model, valid), learned.predicted[0], plain)
 
 
-def pool(train: Problem, scored: Problem, folds: list[Fold], model: Any, importance: Importance | None) -> Validation:
-    """`scored` holds the rows of all the folds. `train` and `model` are those of the last."""
+def pool(
+    train: Problem, scored: Problem, folds: list[Fold], model: Any, out_of_bag: float, importance: Importance | None
+) -> Validation:
+    """`scored` holds the rows of all the folds. `train`, `model` and `out_of_bag` are those of the last."""
     metric, order = train.metric, np.argsort(np.concatenate([fold.positions for fold in folds]))
     pooled = {name: np.concatenate([fold.predictions[name] for fold in folds])[order] for name in folds[-1].predictions}
     *_, predictions = pooled.values()
@@ -56,9 +57,8 @@ def pool(train: Problem, scored: Problem, folds: list[Fold], model: Any, importa
         Score("baseline", baseline(metric, learned, learned), np.nan, _baseline(scored, folds, constants, fold_of))
     ]
     for name, own in predict_all(model, some).items():
-        out_of_bag = float(np.mean([fold.out_of_bag for fold in folds])) if name == "forest" else np.nan
         training, validation = score(metric, some.scored(own)), score(metric, scored.scored(pooled[name]))
-        models.append(Score(name, training, out_of_bag, validation))
+        models.append(Score(name, training, out_of_bag if name == "forest" else np.nan, validation))
     rows = np.flatnonzero(fold_of == len(folds) - 1)[_some(len(folds[-1].positions))]
     times = None if scored.time is None else scored.time.to_series()
     held_out = HeldOut(

@@ -15,6 +15,7 @@ from tablewood.workflow.improving.lab import Lab, Trial, open_lab
 from tablewood.workflow.improving.ranking import Reliance, rank_columns
 from tablewood.workflow.improving.recipe import Recipe
 from tablewood.workflow.improving.rules import Rule
+from tablewood.workflow.improving.twins import Pair
 from tablewood.workflow.records import Decision, Skipped
 
 _ROWS_A_LEVEL, _ROWS_OF_A_FLAG = 50, 300
@@ -30,6 +31,7 @@ class Bench:
         self.skipped: list[Skipped] = []
         self.placeholders: dict[str, tuple[Any, ...]] = {}  # all that were found, read as gaps or not
         self.drift: Drift | None = None
+        self.pairs: list[Pair] | None = None  # of like columns, once they have been looked for
         self._ranked: tuple[Trial, dict[str, Reliance]] | None = None
 
     def begin(self, recipe: Recipe) -> None:

@@ -25,8 +25,7 @@ _MOST_ALONE = 3
 
 
 def drop_needless(bench: Bench) -> None:
-    start, ranking, table = bench.at_hand[1], bench.ranking, bench.recipe.applied_to(bench.problem.table)
-    pairs = similar_pairs(table, [name for name in ranking if name in table.typed], bench.problem.threads)
+    start, ranking, pairs = bench.at_hand[1], bench.ranking, _pairs(bench)
     tried = len(bench.decisions)
     if len(bench.columns) < 2:
         return bench.skip("simplify", "There is only one column.")
@@ -38,6 +37,19 @@ def drop_needless(bench: Bench) -> None:
     for finding in twin_findings(pairs):
         dropped = [name for name in finding.columns if name in bench.recipe.dropped]
         bench.findings.append(replace(finding, action=f"Dropped {listed(dropped)}." if dropped else "All were kept."))
+
+
+def _pairs(bench: Bench) -> list[Pair]:
+    """Of like columns. The first of each is the more needed."""
+    table = bench.recipe.applied_to(bench.problem.table)
+    places = {name: place for place, name in enumerate(bench.ranking) if name in table.typed}
+    if bench.pairs is None:
+        bench.pairs = similar_pairs(table, list(places), bench.problem.threads)
+    return [
+        one if places[one.first] < places[one.second] else one._replace(first=one.second, second=one.first)
+        for one in bench.pairs
+        if one.first in places and one.second in places
+    ]
 
 
 def _still_wanted(bench: Bench) -> set[str]:

@@ -22,7 +22,6 @@ from tablewood.table.parts.store import Store
 from tablewood.table.schema import Schema
 from tablewood.workflow.conduct import Conduct
 from tablewood.workflow.finishing.training import binding_groups, can_look_ahead
-from tablewood.workflow.finishing.validation import Fold, score_fold
 from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.framing.reading import Source
 from tablewood.workflow.improving.recipe import Recipe
@@ -48,7 +47,7 @@ class LargeConduct(Conduct):
         reason = "A blend needs its rows in memory; a forest can learn from them all."
         self.bench.skipped = [Skipped("blend", reason) if one.step == "blend" else one for one in self.bench.skipped]
 
-    def _validate(self, train: Problem, valid: Problem, recipe: Recipe) -> tuple[Any, Fold]:
+    def _fit_for(self, valid: Problem, train: Problem, recipe: Recipe) -> Any:
         side = Side.of(train, recipe)
         if self.design is not None:
             rows = self.sample.typed.take(np.searchsorted(self.frame.problem.positions, valid.positions))
@@ -56,8 +55,7 @@ class LargeConduct(Conduct):
             if valid.time is None and "duplicates" not in self.skip:  # a copy has the same time, so the same side
                 side, copies = side.without_copies(self.store, self.frame.problem, rows)
                 self._note_copies(copies, len(valid))
-        model = self._fit_side(train, side)
-        return model, score_fold(model, train, valid, np.nan)
+        return self._fit_side(train, side)
 
     def _fit_all(self) -> Any:
         return self._fit_side(self.frame.final, Side.of(self.frame.final, self.bench.recipe))
