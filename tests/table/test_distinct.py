@@ -8,7 +8,7 @@ import pytest
 from tablewood.table import threads
 from tablewood.table.distinct import distinct_texts
 from tablewood.table.parsing.words import level_key, level_keys
-from tablewood.table.splits import group_codes
+from tablewood.table.splits import group_codes, grouped_split
 
 
 @pytest.mark.parametrize("levels", [1, 7, 3_000, 10**7])
@@ -63,3 +63,10 @@ def test_a_few_rows_of_a_frame_are_encoded_as_they_are_among_many(learn, names, 
     frame = form(pd.DataFrame({name: columns[name] for name in names}))
     schema, _ = learn(frame)
     np.testing.assert_array_equal(schema.encode(frame[:4]), schema.encode(frame)[:4])
+
+
+def test_very_many_groups_stay_together():
+    groups = pl.Series([f"g{row % 60_000}" if row % 7 else None for row in range(130_000)])
+    assert group_codes(groups).max() + 1 == groups.n_unique()
+    train, valid = grouped_split(groups)
+    assert not set(groups[train]) & set(groups[valid])

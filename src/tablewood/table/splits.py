@@ -17,6 +17,8 @@ from tablewood.table.forks import require_polars
 from tablewood.table.frames import from_values, is_arrow_text
 from tablewood.table.parsing.words import spell
 
+_MOST_SORTED = 50_000  # texts; sorting a million takes five times as long as the rest of a split
+
 
 class Split(NamedTuple):
     """Row positions, each in rising order."""
@@ -113,7 +115,7 @@ def _column(values: ArrayLike) -> np.ndarray:
 
 
 def group_codes(values: ArrayLike) -> np.ndarray:
-    """Each value's place among the distinct ones, sorted."""
+    """Codes from 0, none skipped: in sorted order, or for very many texts in the order of appearance."""
     column = from_values(values) if is_arrow_text(values) else values
     if isinstance(column, pl.Series) and column.dtype in (pl.String, pl.Categorical, pl.Enum):
         require_polars()
@@ -125,6 +127,8 @@ def group_codes(values: ArrayLike) -> np.ndarray:
         return (np.cumsum(np.bincount(small) > 0) - 1).take(small)
     else:
         return np.unique(column, return_inverse=True)[1]
+    if len(distinct) > _MOST_SORTED and set(map(type, distinct)) == {str}:
+        return np.where(codes < 0, len(distinct), codes).astype(np.intp)
     # Objects may mix text with numbers and gaps, which cannot be sorted together.
     texts = ["None" if spell(value) is None else str(value) for value in distinct] + ["None"] * bool((codes < 0).any())
     places = {text: place for place, text in enumerate(sorted(set(texts)))}
