@@ -81,11 +81,19 @@ def test_a_smooth_curve_on_a_grid_is_followed_between_its_points():
     assert rmse(net.predict(between[:, None]), np.sin(between)) < 0.05
 
 
-@pytest.mark.parametrize("over_time", [False, True])
-def test_held_out_outputs_owe_nothing_to_their_own_targets(over_time):
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_one_column_in_thousands_is_found_in_two_epochs(n_classes):
+    X = np.random.default_rng(0).normal(size=(700, 1_500))
+    y = np.digitize(X[:, 7], [-0.4, 0.4][: n_classes - 1]) if n_classes else X[:, 7]
+    net = (tw.NeuralClassifier if n_classes else tw.NeuralRegressor)(**QUICK | {"epochs": 2}).fit(X[:400], y[:400])
+    assert net.score(X[400:], y[400:]) > 0.65
+
+
+@pytest.mark.parametrize(("over_time", "width"), [(False, 30), (True, 30), (False, 1_100)])
+def test_held_out_outputs_owe_nothing_to_their_own_targets(over_time, width):
     random = np.random.default_rng(0)
-    X, y = random.normal(size=(300, 30)), random.normal(size=300)
-    net = tw.NeuralRegressor(epochs=1, batch_size=4, **QUIET)
+    X, y = random.normal(size=(300, width)), random.normal(size=300)
+    net = tw.NeuralRegressor(epochs=1, batch_size=4 if width < 100 else 64, **QUIET)
     job = job_of(net, X, y, np.arange(300.0) if over_time else None)
     valid = job.splits[0].valid
     shuffled = y.copy()

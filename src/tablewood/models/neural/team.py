@@ -27,6 +27,7 @@ _MOST_WEIGHTS = 50_000_000  # training holds about a dozen copies
 _BLOCK_CELLS = 500_000
 _SCALE_PACE, _EMBEDDING_PACE = 6.0, 2.0  # times the learning rate
 _WIDE = 256  # a layer with more inputs learns more slowly, since their steps add up
+_SCREENED_FROM, _LEAST_FAVOUR = 1_024, 0.05  # dense inputs; the scale of one that shows nothing, beside 1
 _LEVEL_DROPOUT = 0.15  # levels are shown as unknown this often, so the nets learn what to do with new ones
 
 
@@ -91,6 +92,25 @@ class Team:
         targets = targets.astype(np.int64) if self.n_classes > 2 else targets.clip(-1e15, 1e15)
         weights = np.ones(count) if rows.weights is None else rows.weights / rows.weights.mean()
         return Examples(dense, *map(self.tensor, (self.inputs.slots(rows.matrix), targets, weights)))
+
+    @torch.no_grad()
+    def screen(self, examples: Examples, shares: Tensor) -> None:
+        """Among thousands of inputs, each net starts with larger scales on those that its own rows tie to the target.
+
+        Gradients alone take a hundred epochs to find them.
+        """
+        if (width := examples.dense.shape[1]) < _SCREENED_FROM:
+            return
+        some = torch.randperm(shares.shape[1], generator=self._random, device=self.device)[: 2**24 // width]
+        dense, targets = examples.dense[some].float(), examples.targets[some]
+        targets = functional.one_hot(targets).float() if self.n_classes > 2 else targets[:, None]
+        for net, weights in enumerate(shares[:, some]):
+            x, y = (part - weights @ part / weights.sum().clamp(1e-30) for part in (dense, targets))
+            pulls = y * weights[:, None]
+            squares = ((pulls.T @ x) ** 2 / ((pulls**2).T @ x**2).clamp(1e-30)).sum(0)
+            by_chance = torch.special.gammaincc(squares.new_tensor(y.shape[1] / 2), squares / 2)
+            scales = _LEAST_FAVOUR + 1 / (1 + width * by_chance)
+            self._learner.weights.scales[net] = self.average.scales[net] = scales / (scales**2).mean().sqrt()
 
     def batches(self, n_rows: int) -> Sequence[Tensor]:
         order = torch.randperm(n_rows, generator=self._random, device=self.device)

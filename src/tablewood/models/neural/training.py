@@ -87,6 +87,7 @@ class _Run:
         self.shares = self.examples.weights.repeat(recipe.nets, 1)
         for index, valid in enumerate(held):
             self.shares[index :: len(held), self.team.tensor(valid)] = 0
+        self.team.screen(self.examples, self.shares)
 
     def validate(self, held: Sequence[Examples], over_time: bool = False) -> Trained:
         """The latest epoch that is as good as any is kept, since a mean of nets bears more training than one does."""
