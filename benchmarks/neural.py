@@ -10,9 +10,11 @@ the net. fastai.tabular needs neither torchvision nor spaCy. Where those do not 
 """
 
 import argparse
+import tempfile
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -41,6 +43,18 @@ class Fastai:
         self.task, self.seed, self.batch_size, self.epochs, self.rate = task, seed, batch_size, epochs, rate
 
     def fit(self, frame, y):
+        self._prepare(frame, y)
+        with self.learner.no_bar(), self.learner.no_logging():
+            self.learner.fit_one_cycle(self.epochs, self.rate)
+        return self
+
+    def find_rate(self, frame, y):
+        self._prepare(frame, y)
+        self.learner.path = Path(tempfile.mkdtemp())
+        with self.learner.no_bar():
+            return self.learner.lr_find(show_plot=False)
+
+    def _prepare(self, frame, y):
         fastai.set_seed(self.seed)
         frame = self._with_date_parts(frame).assign(**{TARGET: y if self.task.classification else np.float32(y)})
         numbers, categories = fastai.cont_cat_split(frame, MOST_CATEGORIES.get(self.task.name, 20), TARGET)
@@ -50,9 +64,6 @@ class Fastai:
         margin = 0.1 * np.ptp(y)
         bounds = None if self.task.classification else (y.min() - margin, y.max() + margin)
         self.learner = fastai.tabular_learner(table.dataloaders(self.batch_size), y_range=bounds)
-        with self.learner.no_bar(), self.learner.no_logging():
-            self.learner.fit_one_cycle(self.epochs, self.rate)
-        return self
 
     def predict(self, frame):
         with self.learner.no_bar():
