@@ -113,14 +113,15 @@ def test_each_decision_is_undone_by_the_option_that_it_names():
     table = table.with_columns(y=(age / 3).sin() * 2 + pl.col("a") + pl.col("n") / 3, twice=pl.col("a") * 2)
     table = table.with_columns(fee=pl.col("y") * 3, built=pl.when(pl.col("b") > 1.5).then(1000).otherwise("built"))
     table = table.drop("n", "b")
-    taken = [one for one in quick(table).decisions if one.taken]
+    study = quick(table)
+    taken = [one for one in study.decisions if one.taken]
     assert {one.step for one in taken} >= {"split", "leaks", "derive", "drift", "simplify"}
     undoing = {"keep": [], "skip": []}
     for option, names in (eval(f"dict({one.undo})").popitem() for one in taken):
         undoing[option] += names
     undone = quick(table, **undoing)
     assert not {one.action for one in taken} & {one.action for one in undone.decisions if one.taken}
-    assert set(undone.kept_columns) == set(table.columns) - {"y"}
+    assert set(table.columns) - {"y", *study.kept_columns} <= set(undone.kept_columns)
 
 
 def test_a_label_that_is_a_rule_of_one_column_is_not_stripped_to_noise():

@@ -12,7 +12,7 @@ from tablewood.table.typed import TypedTable
 from tablewood.workflow.framing.duplicates import fingerprints
 from tablewood.workflow.improving.bench import Bench
 from tablewood.workflow.improving.recipe import Recency
-from tablewood.workflow.improving.rules import Rule, helps, holds_later, likely_helps
+from tablewood.workflow.improving.rules import Rule, does_no_harm_later, helps, holds_later, likely_helps
 from tablewood.workflow.records import keep_option, listed
 
 _NO_HELP = "Dropping it for this reason did not help on later rows."
@@ -59,7 +59,7 @@ def drop_drifting(bench: Bench) -> None:
     doubted = [name for name in found.columns if name in free and name in ranking and ranking[name].later < _NEEDED]
     doubted.sort(key=lambda name: name not in found.proxies)
     for name in doubted[:_MOST_TRIED]:
-        consider([name], holds_later if name in found.proxies and time in bench.columns else helps)
+        consider([name], does_no_harm_later if name in found.proxies and time in bench.columns else helps)
     for finding in found.findings:
         dropped = [name for name in finding.columns if name in bench.recipe.dropped]
         tried = {name for one in bench.decisions if one.step == "drift" for name in one.columns}

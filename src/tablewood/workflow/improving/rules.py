@@ -37,7 +37,15 @@ def holds_later(change: Change) -> bool:
 
 def does_no_harm(change: Change) -> bool:
     """For a change that is right unless the rows show otherwise."""
-    return all(gain.size >= -max(2 * gain.noise, _MOST_HARM) for gain in change)
+    return all(map(_is_harmless, change))
+
+
+def does_no_harm_later(change: Change) -> bool:
+    return _is_harmless(change.later)
+
+
+def _is_harmless(gain: Gain) -> bool:
+    return gain.size >= -max(2 * gain.noise, _MOST_HARM)
 
 
 def _is_above(gain: Gain, errors: float) -> bool:

@@ -17,7 +17,7 @@ from tablewood.workflow.records import keep_option, listed
 
 # From the boldest cut to the mildest: the share of the loss by which shuffling a column may raise it, and the
 # standard errors that may be added to that.
-_CUTS = ((0.004, 1.0), (0.001, 1.0), (0.0, 1.0), (0.0, 0.0))
+_CUTS = ((0.004, 2.5), (0.001, 1.0), (0.0, 1.0), (0.0, 0.0))
 _NOTABLE, _MOST_SHOWN = 0.005, 5  # of the squared error; pairs
 _STEEP, _PLAIN = 2.5, 3.5  # standard errors: of a slope in the errors, and of one in the target
 _FEW_ROWS = 10_000
