@@ -139,6 +139,8 @@ def their_scores(y, predicted):
     if predicted.ndim == 1:
         pairs = (metrics.root_mean_squared_error, np.mean), (metrics.mean_absolute_error, np.median)
         pairs += ((metrics.r2_score, np.mean),)
+        if y.min() > 0:
+            pairs += ((metrics.root_mean_squared_log_error, lambda y: np.expm1(np.log1p(y).mean())),)
         return [(score(y, predicted), score(y, np.full(len(y), centre(y)))) for score, centre in pairs]
     shares, labels = np.bincount(y) / len(y), range(predicted.shape[1])
     scores = predicted[:, 1] if len(labels) == 2 else predicted / predicted.sum(axis=1, keepdims=True)
