@@ -16,10 +16,8 @@ from tablewood.table.limits import check_line_length
 
 # Unicode, and what spreadsheets save in the West and in East Asia. A few words cannot tell single-byte encodings
 # apart: offered the others too, the detector often reads a lone pound sign or an Italian accent as a foreign letter.
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_USUAL_PAGES = ["cp1252", "cp932", "gb18030", "cp949"]
-_OTHER_PAGES, _TELLING_WORDS = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"], 8
-_SPECIAL_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\x7b\x7d-\xff]*")
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1252", "cp932", "gb18030", "cp949"]
 _EVIDENCE = 32 * 2**20  # bytes that the encoding is told from, not counting runs of plain ASCII
 _START = 2**15
 _RUN = 2**18  # bytes that stay in the cache
@@ -56,14 +54,10 @@ class TextFile:
     @cached_property
     def _encoding(self) -> str:
         evidence = _first(filterfalse(_is_plain, _whole_lines(self._saved.chunks(), is_held=True)), _EVIDENCE)
-        name = chardet.detect(evidence, max_bytes=_EVIDENCE, include_encodings=_UNICODE + _USUAL_PAGES)["encoding"]
+        name = chardet.detect(evidence, max_bytes=_EVIDENCE, include_encodings=_ENCODINGS)["encoding"]
         if not name or name.lower() == "ascii":
             return "utf-8"
         if not name.lower().startswith("utf"):
-            words = dict.fromkeys(_SPECIAL_WORD.findall(evidence, 0, _EVIDENCE // 8))
-            if len(words) >= _TELLING_WORDS:  # without the numbers and plain words, which drown them
-                pages = _USUAL_PAGES + _OTHER_PAGES
-                name = chardet.detect(b" ".join([*words, b""]), include_encodings=pages)["encoding"] or name
             notify(f"The file is not Unicode, and is read as {name}. If its letters come out wrong, save it as UTF-8.")
         return name
 
