@@ -99,6 +99,15 @@ def test_a_decimal_comma_in_the_last_block_holds_for_the_first(run, small_blocks
     assert found.to_list() == model.predict("x.csv").tolist()
 
 
+def test_an_array_is_predicted_in_blocks_as_the_model_does_it(monkeypatch):
+    monkeypatch.setattr("tablewood.workflow.predictions.feeding._BLOCK_VALUES", 800)
+    X = np.random.default_rng(0).normal(size=(350, 2)).astype(np.float32)
+    model = tw.ForestRegressor(n_estimators=20, n_jobs=2).fit(X[:300], X[:300].sum(axis=1))
+    found = tw.predict(model, 2 * X, interval=0.9, out_of_range=True)
+    np.testing.assert_array_equal(found[:, :3], np.c_[model.predict(2 * X), model.predict_interval(2 * X, 0.9)])
+    np.testing.assert_array_equal(found["out_of_range"], model.out_of_range(2 * X).flags)
+
+
 def test_a_member_apart_gets_small_percentages_and_renamed_columns_as_from_the_whole_file(run, small_blocks):
     x = np.arange(0, 2000.0, 10)
     model = tw.BlendRegressor([tw.ForestRegressor(n_estimators=5, preparation=tw.Preparation(log=["x"]))])

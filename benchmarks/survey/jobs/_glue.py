@@ -31,21 +31,23 @@ def encode(table):
     return pd.DataFrame(np.where(np.isnan(values), np.float32(-999), values), columns=table.columns)
 
 
-def intelex(X, y, trees, leaf=3):
+def intelex(X, y, trees, leaf=3, draws=None):
     """The out-of-bag score, and each column's importance."""
     from sklearnex.ensemble import RandomForestClassifier, RandomForestRegressor
 
     kind = RandomForestClassifier if y.dtype.kind == "i" else RandomForestRegressor
-    forest = kind(trees, max_features=_per_split(X), min_samples_leaf=leaf, oob_score=True, n_jobs=THREADS)
+    forest = kind(
+        trees, max_features=_per_split(X), min_samples_leaf=leaf, max_samples=draws, oob_score=True, n_jobs=THREADS
+    )
     return forest.fit(X.to_numpy(), y).oob_score_, forest.feature_importances_
 
 
-def fastforest(X, y, trees, leaf=3):
+def fastforest(X, y, trees):
     from fastforest import FastForest, FastForestClassifier
 
     bags = {"bootstrap_fraction": 1.0, "bootstrap_max": None, "replacement": True, "oob": True}
     kind = FastForestClassifier if y.dtype.kind == "i" else FastForest
-    forest = kind(trees, min_node_size=2 * leaf, max_features=_per_split(X) / X.shape[1], **bags).fit(X, y)
+    forest = kind(trees, min_node_size=6, max_features=_per_split(X) / X.shape[1], **bags).fit(X, y)
     score = forest.oob_score_ if y.dtype.kind == "i" else 1 - np.nanmean((forest.oob_prediction_ - y) ** 2) / y.var()
     return score, np.asarray(forest.feature_importances_)
 
@@ -104,8 +106,9 @@ def similar(X):
 def redundancy(table, target, forest):
     table = sample(table, 50_000)
     X, y = encode(table.drop(columns=target)), table[target].to_numpy()
-    leaf = 1 if y.dtype.kind == "i" and y.max() > 1 else min(max(3, len(y) // 2_500), 15)
-    return [forest(X.drop(columns=name), y, 40, leaf)[0] for name in [[], *similar(X)[:40]]]
+    leaf = 1 if y.dtype.kind == "i" and y.max() > 1 else 3 if len(y) < 10_000 else 5
+    draws = min(len(y), max(8_000, 100 * len(y) // np.bincount(y).min() if y.dtype.kind == "i" else 0))
+    return [forest(X.drop(columns=name), y, 40, leaf, draws / len(y))[0] for name in [[], *similar(X)[:40]]]
 
 
 def drift(old, new, forest):
@@ -141,7 +144,8 @@ def fit_command(path, target, out):
         return forest.split_importance()
 
     shares = validated(X.columns)
-    validated(kept := X.columns[shares.values >= 0.005 * shares.values.sum()])
+    useful = np.array(shares.names)[shares.values >= 0.005 * shares.values.sum()]
+    validated(kept := [name for name in X if name in useful or str(X[name].dtype).startswith("date")])
     FastForest(allow_new_missing=True).fit(X[kept], y).save(out)
 
 
@@ -149,7 +153,7 @@ def predictions(model, table):
     from fastforest import load
 
     forest = load(model)
-    return forest.predict(table[list(forest.feature_names_in_)])
+    return forest.predict(table[list(forest._encoder.input_names)])
 
 
 def predict_command(model, path, out):
@@ -169,7 +173,7 @@ def explain_command(model, path, row):
     from fastforest import load
 
     forest, top = load(model), pd.read_csv(path, nrows=int(row), dtype_backend="pyarrow")
-    print(forest.explain(top[list(forest.feature_names_in_)].tail(1)).row(0))
+    print(forest.explain(top[list(forest._encoder.input_names)].tail(1)).row(0))
 
 
 def check_command(path, target):

@@ -68,4 +68,4 @@ _EXAMPLES = {
     table_commands.drift: ["drift sales.csv new.csv --ignore price", "drift sales.csv --time sale_date"],
 }
 for command, lines in _EXAMPLES.items():
-    app.command(epilog=_examples(*lines))(with_libraries(command))
+    app.command(epilog=_examples(*lines))(with_libraries(command))  # type: ignore[arg-type]

@@ -14,6 +14,7 @@ from tablewood.models.links import finish
 from tablewood.models.settings import tree_seeds
 
 _DEEPEST = 1_000
+_DRAWS, _DRAWS_OF_A_CLASS = 8_000, 100  # a smaller bag is quicker, and leaves more trees to judge each row
 
 
 class Scout(NamedTuple):
@@ -39,7 +40,7 @@ class Scout(NamedTuple):
         rows, width = matrix.shape
         per_split = math.ceil(min(width / 2, 4 * math.sqrt(width)))
         outputs = self.n_classes if self.n_classes > 2 else 1
-        leaf = 1 if rows < 300 or self.n_classes > 2 else min(max(3, rows // 2_500), 15)
+        leaf = 1 if rows < 300 or self.n_classes > 2 else 3 if rows < 10_000 else 5
         rules = Rules(outputs, per_split, leaf, _DEEPEST, max_leaves=0, exact=False, balance_classes=False)
         plan, seeds = self._bags()
         trees = grow_forest(matrix, self.values, rules, plan, seeds, self.threads)
@@ -52,4 +53,7 @@ class Scout(NamedTuple):
         return ever_out(out_of_bag(*self._bags(), self.threads), len(self.values))
 
     def _bags(self) -> tuple[Bagging, np.ndarray]:
-        return bagging(len(self.values), len(self.values), None, self.groups), tree_seeds(self.seed, self.trees)
+        rows = len(self.values)
+        counts = np.bincount(self.values.astype(np.intp)) if self.n_classes else np.array([rows])
+        draws = min(rows, max(_DRAWS, int(_DRAWS_OF_A_CLASS * rows / counts[counts > 0].min())))
+        return bagging(rows, draws, None, self.groups), tree_seeds(self.seed, self.trees)

@@ -157,7 +157,7 @@ def is_known_by_fingerprint(model: Any) -> bool:
 
 def is_training_table(subject: Subject, X: Any, y: Any) -> bool:
     """Whether one of our models was fitted on these rows, or on most of them, in any order."""
-    if _is_whole_training_table(subject, X, y):
+    if is_whole_training_table(subject, X, y):
         return True
     model = subject.model
     if not isinstance(model, Model) or model.seen_ is None or (target := target_as_learned(model, y)) is None:
@@ -168,7 +168,7 @@ def is_training_table(subject: Subject, X: Any, y: Any) -> bool:
         return model.seen_.has_most_of(subject.matrix(X), np.where(known, truth, np.nan))
 
 
-def _is_whole_training_table(subject: Subject, X: Any, y: Any) -> bool:
+def is_whole_training_table(subject: Subject, X: Any, y: Any) -> bool:
     """Where the model weighed its rows, only the targets can tell."""
     model = subject.model
     if isinstance(model, Model) and is_known_by_fingerprint(model):

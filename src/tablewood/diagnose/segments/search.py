@@ -18,6 +18,7 @@ from tablewood.explain.scored import (
     Scored,
     choose_metric,
     is_training_table,
+    is_whole_training_table,
     predict_labelled,
     predict_out_of_bag,
     read_scorable,
@@ -51,14 +52,14 @@ def segments(model: Any, X: Any, y: Any = None, *, metric: str | None = None, sa
     picked = _sample(given, len(table.columns) if hasattr(table, "columns") else table.shape[-1])
     rows = np.flatnonzero(usable)[picked]
     some = X if len(rows) == len(table) else take_rows(table, rows)
+    labels = truth[rows] if subject.classes is None else subject.classes[truth[rows]]
     with quietly():
         if (own := predict_out_of_bag(subject, X, y, sample_weight)) is not None and len(own.truth) == given:
             remarks.append("These are the forest's own rows, so they are predicted out of bag.")
-        elif own is not None or is_training_table(subject, X, y):
+        elif own is not None or is_whole_training_table(subject, X, y) or is_training_table(subject, some, labels):
             own = None
             remarks.append("The model learned from these rows, so its errors on new rows will be larger.")
     if own is None:
-        labels = truth[rows] if subject.classes is None else subject.classes[truth[rows]]
         scored = predict_labelled(subject, some, labels, target, None if weights is None else weights[rows])
     else:
         scored = own.take(_mask(picked, given))

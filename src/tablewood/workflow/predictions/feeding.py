@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from tablewood.engine.threads import blocks as slices
 from tablewood.errors import TablewoodError
 from tablewood.explain.subject import fitted_model
 from tablewood.models.base import Model
+from tablewood.models.inputs import numeric_matrix
 from tablewood.models.loading import load
 from tablewood.table.applying import read_blocks_as_fitted
 from tablewood.table.blocks import BLOCK_ROWS, Blocks
@@ -27,7 +29,7 @@ _BLOCK_VALUES = 2**22  # of the widest array that is made from a block
 class Fed(NamedTuple):
     cells: pl.DataFrame  # as they were saved
     typed: TypedTable  # the columns that the model reads
-    rows: TypedTable | pl.DataFrame  # what to ask the model about: `typed`, unless it needs a whole table
+    rows: Any  # what to ask the model about: `typed`, unless it needs a whole table or an array
 
 
 def model_file(path: str | os.PathLike[str]) -> Path:
@@ -63,6 +65,14 @@ def blocks_for(model: Any, table: Any, sheet: str | int | None, explained: bool 
         table.columns = list(model.schema_.input_columns)
     values = model._width * model._n_outputs if explained else model._width + model._n_outputs
     return Blocks(table, sheet=sheet, rows=max(1, min(BLOCK_ROWS // (20 if explained else 1), _BLOCK_VALUES // values)))
+
+
+def feed_array(model: Any, table: Any) -> Iterator[tuple[Fed, float]] | None:
+    """Blocks, each with the share of the rows up to its end, where the model takes the table's numbers as they are."""
+    if model.schema_ is not None or (matrix := numeric_matrix(table)) is None or not len(matrix):
+        return None
+    parts, nothing = slices(len(matrix), _BLOCK_VALUES // model._n_outputs // 8 + 1), type_table({})
+    return ((Fed(pl.DataFrame(), nothing, matrix[part]), part.stop / len(matrix)) for part in parts)
 
 
 def feed(model: Any, blocks: Blocks, chosen: Iterable[pl.DataFrame] | None = None) -> Iterator[Fed]:

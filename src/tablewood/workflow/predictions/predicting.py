@@ -24,7 +24,7 @@ from tablewood.table.parts.runners import in_turn, running
 from tablewood.table.sources import is_dask
 from tablewood.table.writing import check_csv_name, write_csv
 from tablewood.workflow.budget import Progress
-from tablewood.workflow.predictions.feeding import Fed, as_model, blocks_for, feed, model_file
+from tablewood.workflow.predictions.feeding import Fed, as_model, blocks_for, feed, feed_array, model_file
 from tablewood.workflow.predictions.reasons import reason_columns
 
 OUT_OF_RANGE = "out_of_range"
@@ -114,10 +114,11 @@ class _Request:
 
     def _here(self, table: Any, unseen: Unseen) -> Iterator[pl.DataFrame]:
         """One block is read while another is predicted. Reasons take so long that this would only delay Ctrl-C."""
-        blocks = blocks_for(self.model, table, self.sheet, self.reasons > 0)
-        numbered = ((number, fed, blocks.share_read) for number, fed in enumerate(feed(self.model, blocks)))
+        if self.keep or self.reasons or self.sheet is not None or (fed := feed_array(self.model, table)) is None:
+            blocks = blocks_for(self.model, table, self.sheet, self.reasons > 0)
+            fed = ((one, blocks.share_read) for one in feed(self.model, blocks))
         threads = 1 if self.reasons else min(thread_count(self.model.n_jobs), 2)
-        for frame, flagged, more, share in in_turn(self._of_block, numbered, threads):
+        for frame, flagged, more, share in in_turn(self._of_block, enumerate(fed), threads):
             self.columns, self.flagged = tuple(frame.columns), self.flagged + flagged
             with counting_unseen(unseen):
                 warn_of_unseen(more)
@@ -125,8 +126,8 @@ class _Request:
             if self.progress is not None:
                 self.progress("Predicting", share)
 
-    def _of_block(self, numbered: tuple[int, Fed, float]) -> tuple[pl.DataFrame, int, Unseen, float]:
-        number, fed, share = numbered
+    def _of_block(self, numbered: tuple[int, tuple[Fed, float]]) -> tuple[pl.DataFrame, int, Unseen, float]:
+        number, (fed, share) = numbered
         if self.reasons and not number:
             self._background = fed.rows  # with which a model that has no trees compares every row
         keep = [self.keep] if isinstance(self.keep, str) else self.keep or ()
