@@ -25,7 +25,7 @@ from tablewood.workflow.framing.problem import Problem
 from tablewood.workflow.framing.reading import Source
 
 MOST_ROWS = 200_000
-STUDY_COPIES = 2.5  # the memory of a study, over that of a forest's fit
+STUDY_COPIES = 2.0  # a study's memory, in what `sizes` allows a forest. Demo rows take 0.9; other shapes may take more.
 _ROWS_A_VALUE = 100  # enough to tell a common code from a stray one
 
 

@@ -52,7 +52,7 @@ def _as_sampled(study: Study, size: int, parts: Parts) -> Study:
     where = "is on a cluster" if parts.client is not None else f"is past the memory budget of {parts.budget}"
     said = (
         f"The table {where}, so these steps ran on a sample of {size:,} of its rows: {listed(steps, len(steps))}. "
-        f"The forest drew on all {study.rows:,}."
+        f"The forest drew its samples from all {study.rows:,}."
     )
     return replace(
         study,
