@@ -69,6 +69,13 @@ def test_a_trip_through_the_file_changes_nothing(model, y, rows, tmp_path):
     assert (tmp_path / "again.tw").read_bytes() == (tmp_path / "model.tw").read_bytes()
 
 
+def test_a_large_file_is_written_and_read_as_a_small_one_is(members, tmp_path, monkeypatch):
+    monkeypatch.setattr("tablewood.models.archive._SMALL", 0)
+    monkeypatch.setattr("tablewood.models.archive._PIECE", 7)
+    tw.load(zipped(tmp_path, members)).save(tmp_path / "again.tw")
+    assert members_of(tmp_path / "again.tw") == members
+
+
 def test_it_holds_json_and_plain_arrays_alone(members):
     assert json.loads(members["model.json"])["format_version"] == 2
     assert all(

@@ -1,5 +1,6 @@
 """The container of a model file: a zip of one JSON document and some .npy arrays. Nothing in it is ever executed."""
 
+import io
 import json
 import os
 import re
@@ -19,6 +20,7 @@ from tablewood.version import __version__
 FORMAT_VERSION = 2  # rises with anything that an earlier reader would not know, a new estimator or parameter too
 _DOCUMENT = "model.json"
 _FREE_BYTES, _MOST_GROWTH = 2**26, 200  # a file may unpack to these, and then to this many times its own size
+_SMALL = 2**22  # bytes of a file that is put together in memory
 _PIECE = 2**18  # bytes that stay in the processor's cache between the checksum and the copy
 # NumPy's own reader evaluates each header as Python, which takes longer than the rest of a small file does.
 _HEADER = re.compile(r"\{'descr': (.{5,200}), 'fortran_order': False, 'shape': \((\d{1,18}),\), \} *\n")
@@ -38,8 +40,17 @@ def write_archive(path: str | os.PathLike[str], document: dict[str, Any], arrays
         raise TablewoodError(
             f"A model file cannot hold one of the parameters or labels ({error}). Use plain, finite numbers and text."
         ) from error
+    with write_atomically(path) as file:
+        if sum(array.nbytes for array in arrays.values()) > _SMALL:
+            _write_members(file, text, arrays)
+        else:  # zipfile goes back to each member's header, which costs several system calls
+            _write_members(whole := io.BytesIO(), text, arrays)
+            file.write(whole.getbuffer())
+
+
+def _write_members(file: BinaryIO, text: str, arrays: dict[str, np.ndarray]) -> None:
     packing = zipfile.ZIP_DEFLATED if len(text) < _FREE_BYTES else zipfile.ZIP_STORED  # or it might not open
-    with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         # A bare ZipInfo has a fixed date, so the same model always gives the same bytes.
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), text, packing, compresslevel=1)
         for name, array in arrays.items():
