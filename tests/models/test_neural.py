@@ -13,6 +13,7 @@ from tablewood.models.job import make_job
 
 torch = pytest.importorskip("torch", reason="training a net needs PyTorch; see docs/neural.md")
 pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning", "error::RuntimeWarning")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 QUIET = {"n_jobs": 1, "random_state": 0}
 QUICK = QUIET | {"layers": [16], "epochs": 3}
 
@@ -275,7 +276,33 @@ def test_a_net_too_large_is_refused():
         tw.NeuralRegressor([16_000, 16_000]).fit(*curved(50))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_by_default_only_a_large_net_asks_for_a_card(monkeypatch):
+    asked = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(asked.append(True)))
+    tw.NeuralRegressor(**QUICK).fit(*curved(200))
+    assert not asked
+    tw.NeuralRegressor([512, 512], epochs=1, batch_size=200, learning_rate=0.001, **QUIET).fit(*curved(200))
+    assert asked
+
+
+@needs_cuda
 def test_cuda_learns_as_well():
     net, (X, y) = tw.NeuralRegressor(device="cuda", **QUIET).fit(*curved(2_000)), curved(2_000, seed=1)
     assert rmse(net.predict(X), y) < 0.125
+
+
+@needs_cuda
+@pytest.mark.parametrize(("n_classes", "time"), [(0, None), (2, "sale_date"), (3, None)])
+def test_on_cuda_a_seed_gives_one_model_which_is_as_good_as_the_cpus_and_can_be_saved(n_classes, time, tmp_path):
+    table = tw.demo_table(4_000)
+    X, y = table.drop("price"), table["price"].log().to_numpy()
+    y, kind = (
+        (y.argsort().argsort() * n_classes // len(y), tw.NeuralClassifier) if n_classes else (y, tw.NeuralRegressor)
+    )
+    cpu, first, again = (
+        kind(epochs=8, device=device, time=time, **QUIET).fit(X[:3_000], y[:3_000])
+        for device in ("cpu", "cuda", "cuda")
+    )
+    first.save(tmp_path / "net.tw")
+    np.testing.assert_array_equal(tw.load(tmp_path / "net.tw")._predict(X), again._predict(X))
+    assert first.score(X[3_000:], y[3_000:]) > cpu.score(X[3_000:], y[3_000:]) - 0.03

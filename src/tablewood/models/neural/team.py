@@ -24,6 +24,7 @@ from tablewood.models.neural.recipe import Recipe
 from tablewood.table.forks import openmp_threads
 
 _MOST_WEIGHTS = 50_000_000  # training holds about a dozen copies
+_WORTH_A_CARD = 60_000_000  # multiplications in a step; below it, a card's calls cost more than its arithmetic saves
 _BLOCK_CELLS = 500_000
 _SCALE_PACE, _EMBEDDING_PACE = 6.0, 2.0  # times the learning rate
 _WIDE = 256  # a layer with more inputs learns more slowly, since their steps add up
@@ -41,7 +42,9 @@ class Examples(NamedTuple):
         return Examples(*(part.index_select(0, rows) for part in self))
 
 
-def find_device(name: str) -> torch.device:
+def find_device(name: str, work: int = 0) -> torch.device:
+    """`work` is the multiplications in a step. A small net never touches CUDA, which is slow to start."""
+    name = "cpu" if name == "auto" and work < _WORTH_A_CARD else name
     cards = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
     device = torch.device(("cuda" if cards else "cpu") if name == "auto" else name)
     if device.type == "cuda" and (device.index or 0) >= cards:
@@ -70,7 +73,8 @@ class Team:
         self, inputs: Inputs, output: Output, start: np.ndarray, n_classes: int, recipe: Recipe, seed: int
     ) -> None:
         self.inputs, self.output, self.n_classes, self.recipe = inputs, output, n_classes, recipe
-        self.device = find_device(recipe.device)
+        self._n_weights = recipe.nets * sum(given * out for given, out in pairwise(self._sizes(len(start))))
+        self.device = find_device(recipe.device, self._n_weights * recipe.batch_size)
         self._random = torch.Generator(self.device).manual_seed(seed)
         self._unknown = self.tensor(inputs.first_slots[:-1] + UNKNOWN)
         first, *later = (min(1.0, _WIDE / size) ** 0.5 for size in self._sizes(1)[:-1])
@@ -154,7 +158,7 @@ class Team:
             slots = batch.slots
             if noisy:
                 slots = torch.where(self._uniform(*slots.shape) < _LEVEL_DROPOUT, self._unknown, slots)
-            embedded = weights.embeddings.flatten(1).index_select(0, slots.flatten()).view(n_rows, -1, count, EMBEDDING)
+            embedded = _rows_of(weights.embeddings.flatten(1), slots.flatten()).view(n_rows, -1, count, EMBEDDING)
             hidden = torch.baddbmm(hidden, weights.of_embedded, embedded.permute(2, 0, 1, 3).flatten(2).mT)
         for layer, biases in zip(weights.layers[1:], weights.biases[1:], strict=True):
             hidden = hidden.relu()
@@ -164,11 +168,11 @@ class Team:
         return hidden
 
     def _sizes(self, n_outputs: int) -> list[int]:
-        return [max(1, len(self.inputs.offsets) + EMBEDDING * len(self._unknown)), *self.recipe.layers, n_outputs]
+        return [max(1, len(self.inputs.offsets) + EMBEDDING * len(self.inputs.lookups)), *self.recipe.layers, n_outputs]
 
     def _first_weights(self, start: np.ndarray) -> Weights:
         count, sizes, slots = self.recipe.nets, self._sizes(len(start)), int(self.inputs.first_slots[-1])
-        total = count * (slots * EMBEDDING + sum(given * out for given, out in pairwise(sizes)))
+        total = count * slots * EMBEDDING + self._n_weights
         if total > _MOST_WEIGHTS:
             raise TablewoodError(
                 f"These nets would have {total:,} weights, and the limit is {_MOST_WEIGHTS:,}. Give smaller layers, "
@@ -192,3 +196,8 @@ class Team:
 
     def _uniform(self, *shape: int) -> Tensor:
         return torch.rand(shape, generator=self._random, dtype=torch.float32, device=self.device)
+
+
+def _rows_of(table: Tensor, rows: Tensor) -> Tensor:
+    """On a card, index_select adds up its gradients in an order that changes from run to run."""
+    return functional.embedding(rows, table) if table.is_cuda else table.index_select(0, rows)
