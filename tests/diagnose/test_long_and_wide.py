@@ -60,7 +60,7 @@ def test_a_placeholder_is_not_called_empty(long, gaps, said):
 
 
 def test_another_column_settles_the_marks_of_a_comparison():
-    table = {"price": ["12.500", "13.500"] * 5, "rate": ["1,5", "2,25"] * 5}
+    table = {"price": ["12.500", "13.500"] * 5, "*": ["1,5", "2,25"] * 5}
     assert tw.compare(table, "price").to_frame()["group"].to_list() == ["12500", "13500"]
 
 

@@ -131,6 +131,13 @@ def segments(model, X, y):
     return export_text(DecisionTreeRegressor(max_depth=2, min_samples_leaf=max(15, len(y) // 200)).fit(X, losses))
 
 
+def arrow(table):
+    """fastforest takes no pandas frame whose columns are in chunks."""
+    import pyarrow
+
+    return pyarrow.Table.from_pandas(table, preserve_index=False)
+
+
 def fit_command(path, target, out):
     """Validate a forest, drop the unimportant columns, validate again, and fit on all the rows. It writes no report."""
     from fastforest import FastForest
@@ -139,21 +146,21 @@ def fit_command(path, target, out):
     y, held = X.pop(target).to_numpy(), np.random.default_rng(0).random(len(X)) < 0.2
 
     def validated(columns):
-        forest = FastForest(allow_new_missing=True).fit(X.loc[~held, columns], y[~held])
-        print(np.sqrt(np.mean((forest.predict(X.loc[held, columns]) - y[held]) ** 2)))
+        forest = FastForest(allow_new_missing=True).fit(arrow(X.loc[~held, columns]), y[~held])
+        print(np.sqrt(np.mean((forest.predict(arrow(X.loc[held, columns])) - y[held]) ** 2)))
         return forest.split_importance()
 
     shares = validated(X.columns)
     useful = np.array(shares.names)[shares.values >= 0.005 * shares.values.sum()]
     validated(kept := [name for name in X if name in useful or str(X[name].dtype).startswith("date")])
-    FastForest(allow_new_missing=True).fit(X[kept], y).save(out)
+    FastForest(allow_new_missing=True).fit(arrow(X[kept]), y).save(out)
 
 
 def predictions(model, table):
     from fastforest import load
 
     forest = load(model)
-    return forest.predict(table[list(forest._encoder.input_names)])
+    return forest.predict(arrow(table[list(forest._encoder.input_names)]))
 
 
 def predict_command(model, path, out):

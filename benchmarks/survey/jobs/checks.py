@@ -1,6 +1,7 @@
 """Questions about a table, predictions as a table, and the report, beside the glue of _glue.py.
 
-Nothing is planted in these tables, so where a check has a loss, that is its number of false findings.
+Nothing is planted in these tables, so where a check has a loss, that is its number of false findings. The exception is
+an array's code for a gap, which is a true placeholder.
 """
 
 import io
@@ -34,7 +35,9 @@ def forms(case):
 
 def with_pandas(case, work):
     """`work` takes a frame that holds the target."""
-    yield peer("pandas", partial(work, case.train.pandas.assign(**{TARGET: case.train.y})), against=IN_MEMORY)
+    yield peer(
+        "pandas, in memory", partial(work, case.train.pandas.assign(**{TARGET: case.train.y})), against=IN_MEMORY
+    )
     if "file" in case.interfaces:
         yield peer(
             "pandas, from the file", partial(lambda path: work(glue.read(path)), case.train.file), None, ["file"]
@@ -63,7 +66,7 @@ def compare(case):
             form, partial(lambda rows: [tw.compare(rows, x, TARGET).to_frame() for x in columns], tables[form]())
         )
     yield peer(
-        "pandas",
+        "pandas, in memory",
         partial(lambda rows: [glue.compare(rows, x, TARGET) for x in columns], tables["pandas"]()),
         None,
         IN_MEMORY,
@@ -106,7 +109,7 @@ def drift(case):
     for form, table, _ in forms(case):
         yield ours(form, partial(tw.drift, table, getattr(case.test, form), n_jobs=THREADS), findings)
     old, new = case.train.pandas, case.test.pandas
-    yield peer("pandas", partial(glue.drift, old, new, glue.intelex), against=IN_MEMORY)
+    yield peer("pandas, in memory", partial(glue.drift, old, new, glue.intelex), against=IN_MEMORY)
     if "file" in case.interfaces:
         paths = case.train.file, case.test.file
         yield peer("pandas, from the file", lambda: glue.drift(*map(glue.read, paths), glue.intelex), None, ["file"])

@@ -48,7 +48,7 @@ def saved(library, case):
     """A forest at equal settings."""
     if not (path := FOLDER / f"{library} {len(case.train)}.model").exists():
         rows = case.test[:MODEL_ROWS]
-        X = rows.polars if library == OURS else glue.read(rows.file).drop(columns=TARGET)
+        X = rows.polars if library == OURS else glue.arrow(glue.read(rows.file).drop(columns=TARGET))
         at_equal_settings(library, case, seed=0).fit(X, rows.table[TARGET] if library == OURS else rows.y).save(path)
     return path
 

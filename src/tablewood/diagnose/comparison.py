@@ -1,5 +1,6 @@
 """A look at one column of a table, or at one against another."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -164,12 +165,16 @@ def compare(
 
 def _only(table: Any, names: list[str], preparation: Preparation, sheet: str | int | None) -> TypedTable:
     """The other columns are typed only where they may be what shows that 12.500 means 12500."""
-    if isinstance(table, TypedTable):
-        return table
+    if isinstance(table, TypedTable | str | os.PathLike):
+        return type_table(table, preparation, sheet=sheet, problems={})
     raw = as_columns(table, sheet=sheet)
     preparation, names = preparation.for_columns(list(raw)), [find_column(name, raw) for name in names]
-    kinds = {name: "ignore" for name in raw if name not in names}
-    alone = type_table(raw, preparation.with_options(kinds), problems=(problems := dict[str, str]()))
+    chosen: Any = {
+        option: {name: choice for name in names if (choice := preparation.choice(option, name))}
+        for option in ("kinds", "date_order")
+    }
+    problems: dict[str, str] = {}
+    alone = type_table({name: raw[name] for name in names}, Preparation(**chosen), problems=problems)
     unsettled = any(one.reading.kind == "number" and one.cells.texts for one in alone.typed.values())
     return type_table(raw, preparation, problems={}) if problems or unsettled else alone
 

@@ -1,5 +1,6 @@
 """A table that is typed only as far as a check looks at it, so that a check on a sample costs what the sample does."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -72,8 +73,8 @@ class Source:
 
 
 def open_source(X: Any, preparation: Preparation | None = None) -> Source:
-    """Any table or array. Its notices are given once."""
-    if isinstance(X, TypedTable) or preparation is not None:
+    """Any table or array. Its notices are given once. A file is typed as it is read."""
+    if isinstance(X, TypedTable | str | os.PathLike) or preparation is not None:
         table = training_rows(X, as_preparation(preparation))
         table = table if isinstance(table, TypedTable) else type_table(table)
         return Source(tuple(table.columns), table, {})
