@@ -51,7 +51,7 @@ def _within(folder: Path) -> list[Path]:
     found, aside = list[Path](), list[Path]()
     for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
         _refuse_versioned(Path(parent))
-        above = {os.path.realpath(one) for one in (parent, *Path(parent).parents)}  # a link to these makes a circle
+        above = {os.path.realpath(one) for one in Path(parent, "_").parents}  # a link to these makes a circle
         folders[:] = [one for one in folders if not (_is_hidden(one) or os.path.realpath(Path(parent, one)) in above)]
         found += [Path(parent, name) for name in names if not _is_hidden(name)]
         aside += [Path(parent, name) for name in names if _is_set_aside(name)]
