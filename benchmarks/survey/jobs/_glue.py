@@ -132,10 +132,10 @@ def segments(model, X, y):
 
 
 def arrow(table):
-    """fastforest takes no pandas frame whose columns are in chunks."""
+    """fastforest takes no pandas frame whose columns are in chunks, or hold pandas' NA."""
     import pyarrow
 
-    return pyarrow.Table.from_pandas(table, preserve_index=False)
+    return pyarrow.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
 
 
 def fit_command(path, target, out):
@@ -180,7 +180,7 @@ def explain_command(model, path, row):
     from fastforest import load
 
     forest, top = load(model), pd.read_csv(path, nrows=int(row), dtype_backend="pyarrow")
-    print(forest.explain(top[list(forest._encoder.input_names)].tail(1)).row(0))
+    print(forest.explain(arrow(top[list(forest._encoder.input_names)].tail(1))).row(0))
 
 
 def check_command(path, target):
