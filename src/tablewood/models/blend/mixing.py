@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from tablewood.models.job import Rows
 from tablewood.models.links import Scale, finish
@@ -16,6 +16,7 @@ _PRIOR_ROWS = 100  # the starting weights count as this many rows of numbers,
 _PRIOR_OVER_TIME = 1.0  # and as this many times the rows of a time split, which show only one period
 _PULL, _OFFSET_PULL = 4.0, 100.0  # for classes: 1 / variance of a weight around its start, and of an offset
 _DRIFT_PULL = 0.01
+_PASSES, _TINY = 20, 1e-12
 _NEGLIGIBLE = 0.02
 _MOST_CELLS = 1_000_000
 
@@ -92,8 +93,8 @@ def mix_classes(
 ) -> Mixer:
     """Weights and calibration in one step: those of least log loss.
 
-    Over time, the offsets take up any drift in the classes' shares, which would otherwise bend the strength. They are
-    then dropped, since the refit has seen that drift.
+    Over time, the offsets take up any drift in the classes' shares, which would otherwise bend the strength. The refit
+    has seen that drift, so they give way to offsets that only keep the strength from changing the classes' totals.
     """
     from scipy.optimize import minimize  # slow to import
 
@@ -115,9 +116,19 @@ def mix_classes(
 
     bounds = [(0.0, None)] * count + [(None, None)] * len(shares)
     best = minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds).x
-    offsets = np.zeros(len(shares)) if over_time else best[count:]
+    offsets = _keeping_totals(best[:count], evidence, shares, weights) if over_time else best[count:]
     calibration = Calibration(float(best[:count].sum()), tuple(shares.tolist()), tuple(offsets.tolist()))
     return Mixer(_tidy(best[:count], start), calibration)
+
+
+def _keeping_totals(strengths: np.ndarray, evidence: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Without offsets, a strength above 1 would turn a rare class's small chances into certainties."""
+    logits, offsets = np.einsum("m,mrc->rc", strengths, evidence), np.zeros(len(shares))
+    totals = weights @ softmax(logits / (strengths.sum() or 1) + np.log(shares), axis=1)
+    for _ in range(_PASSES):
+        found = weights @ softmax(logits + np.log(shares) + offsets, axis=1)
+        offsets += np.log(totals.clip(_TINY) / found.clip(_TINY))
+    return offsets
 
 
 def _evidence(raw: np.ndarray, scale: Scale, shares: np.ndarray) -> np.ndarray:
