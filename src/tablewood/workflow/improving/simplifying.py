@@ -5,6 +5,8 @@ Each drop is judged together with all before it, so that small losses cannot add
 
 from dataclasses import replace
 
+import numpy as np
+
 from tablewood.diagnose.finding import Finding
 from tablewood.explain.wording import count
 from tablewood.workflow.improving.bench import Bench
@@ -20,7 +22,7 @@ from tablewood.workflow.records import keep_option, listed
 _CUTS = ((0.004, 2.5), (0.001, 1.0), (0.0, 1.0), (0.0, 0.0))
 _NOTABLE, _MOST_SHOWN = 0.005, 5  # of the squared error; pairs
 _STEEP, _PLAIN = 2.5, 3.5  # standard errors: of a slope in the errors, and of one in the target
-_FEW_ROWS = 10_000
+_FEW_ROWS, _FEW_RARE, _RARE = 10_000, 500, 0.05
 _MOST_ALONE = 3
 
 
@@ -63,10 +65,20 @@ def _still_wanted(bench: Bench) -> set[str]:
             evidence = {"share of a forest's squared error that the pair explains": share}
             bench.findings.append(Finding("interaction", pair, message, "low", evidence))
             shown.update(pair)
-    # A forest gains by losing weak columns and boosting does not, and on few rows that hides what a blend would lose.
-    if bench.is_for_a_blend and bench.problem.time is None and len(bench.problem) < _FEW_ROWS:
+    if _hides_harm(bench):
         shown |= {name for name, slope in left.slopes(of_the_target=True).items() if slope >= _PLAIN}
     return shown | {name for name, slope in left.slopes().items() if slope >= _STEEP}
+
+
+def _hides_harm(bench: Bench) -> bool:
+    """Whether the rows are too few to show what is lost with a weak column.
+
+    The rows of a rare class are what count. And a forest gains by losing weak columns, where boosting does not.
+    """
+    rows = bench.problem
+    if rows.n_classes and len(rows) - np.bincount(rows.truth).max() < min(_FEW_RARE, _RARE * len(rows)):
+        return True
+    return bench.is_for_a_blend and rows.time is None and len(rows) < _FEW_ROWS
 
 
 def _drop_unimportant(bench: Bench, ranking: dict[str, Reliance], wanted: set[str], start: Trial) -> None:
