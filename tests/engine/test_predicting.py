@@ -6,7 +6,7 @@ import pytest
 from tablewood.engine.bags import bagging, out_of_bag
 from tablewood.engine.grow.forest import grow_forest
 from tablewood.engine.grow.node import Rules
-from tablewood.engine.predict import _alike_together, find_leaves, mean_of_leaves
+from tablewood.engine.predict import _MANY_LEAVES, _ROWS_TO_SORT, find_leaves, mean_of_leaves
 
 RNG = np.random.default_rng(0)
 X = np.where(RNG.random((1500, 6)) < 0.1, np.nan, RNG.normal(size=(1500, 6)))
@@ -67,7 +67,9 @@ def test_a_large_batch_is_walked_in_another_order_with_the_same_result(outputs):
     rows, y = RNG.normal(size=(9000, 3)), RNG.integers(0, 3, 9000).astype(float)
     seeds = np.arange(16, dtype=np.uint64)
     trees = grow_forest(rows, y, Rules(outputs, 1, 1, 99, 0, False, False), bagging(9000, 9000, None), seeds, 2)
-    assert sorted(_alike_together(trees, rows, 1)) == list(range(9000))
+    assert len(rows) >= _ROWS_TO_SORT
+    assert trees.tree_starts[1] >= _MANY_LEAVES
     for ask in (find_leaves, mean_of_leaves):
         in_halves = np.concatenate([ask(trees, half, 1) for half in np.split(rows, 2)])
         np.testing.assert_array_equal(ask(trees, rows, 2), in_halves)
+        np.testing.assert_array_equal(ask(trees, np.asfortranarray(rows), 2), in_halves)

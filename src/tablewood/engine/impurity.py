@@ -6,6 +6,7 @@ import numpy as np
 
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.jit import at, inlined, kernel
+from tablewood.engine.lanes import load8, splat8, store, total
 from tablewood.engine.threads import run_all
 
 _TASK_LEAVES = 1 << 15
@@ -24,8 +25,9 @@ def impurity_decreases(trees: Ensemble, threads: int, by_tree: bool = True) -> n
         first, end = span
         starts = trees.tree_starts[first : end + 1]
         decreases = np.zeros((end - first if by_tree else 1, trees.n_features))
-        scratch, present = np.empty((3, np.diff(starts).max())), np.zeros(trees.n_outputs, np.bool_)
-        _measure(trees.splits, first, starts, *leaves, unit, scratch, present, decreases)
+        nodes = 2 * np.diff(starts).max()
+        scratch = np.empty(nodes), np.empty(8 * nodes), np.zeros(-(-trees.n_outputs // 8), np.bool_)
+        _measure(trees.splits, first, starts, *leaves, unit, *scratch, decreases)
         return decreases
 
     decreases = np.concatenate(run_all(measure, list(pairwise(bounds.tolist())), threads))
@@ -42,51 +44,50 @@ def _measure(
     entry_outputs: np.ndarray,
     entry_values: np.ndarray,
     unit: float,
-    scratch: np.ndarray,
+    weights: np.ndarray,
+    means: np.ndarray,
     present: np.ndarray,
     decreases: np.ndarray,
 ) -> None:
-    """Only the outputs that a tree holds are `present`: a boosted tree has one."""
-    values, sparse = scratch[2], len(leaf_starts) > 0
+    """Outputs go in groups of eight, and only the groups that a tree holds are `present`: a boosted tree has one.
+
+    `weights` and `means` hold a tree's leaves, and then its splits.
+    """
+    sparse = len(leaf_starts) > 0
     for index in range(len(tree_starts) - 1):
         first, end, tree = tree_starts[index], tree_starts[index + 1], first_tree + index
         present[0] = not sparse
         if sparse:
             for entry in range(leaf_starts[at(first)], leaf_starts[at(end)]):
-                present[entry_outputs[at(entry)]] = True
-        for output in range(len(present)):
-            if not present[output]:
+                present[at(entry_outputs[at(entry)] >> 3)] = True
+        for group in range(len(present)):
+            if not present[group]:
                 continue
-            present[output] = False
+            present[group] = False
             for leaf in range(first, end):
-                value = 0.0 if sparse else entry_values[at(leaf)]
+                weights[at(leaf - first)], place = leaf_weights[at(leaf)], 8 * (leaf - first)
+                store(means, place, splat8(0.0))
                 if sparse:
                     for entry in range(leaf_starts[at(leaf)], leaf_starts[at(leaf + 1)]):
-                        value += entry_values[at(entry)] * (entry_outputs[at(entry)] == output)
-                values[at(leaf - first)] = value / unit
+                        if entry_outputs[at(entry)] >> 3 == group:
+                            means[at(place + (entry_outputs[at(entry)] & 7))] += entry_values[at(entry)] / unit
+                else:
+                    means[at(place)] = entry_values[at(leaf)] / unit
             own, out = splits[first - tree : end - tree - 1], decreases[min(index, len(decreases) - 1)]
-            _add_decreases(own, first - tree, leaf_weights[first:end], values, first, scratch, out)
+            _add_decreases(own, first - tree, first, weights, means, out)
 
 
 @inlined
 def _add_decreases(
-    splits: np.ndarray,
-    first_split: int,
-    leaf_weights: np.ndarray,
-    leaf_values: np.ndarray,
-    first_leaf: int,
-    scratch: np.ndarray,
-    decreases: np.ndarray,
+    splits: np.ndarray, first_split: int, first_leaf: int, weights: np.ndarray, means: np.ndarray, decreases: np.ndarray
 ) -> None:
-    weights, means = scratch[0], scratch[1]
+    n_leaves = len(splits) + 1
     for index in range(len(splits) - 1, -1, -1):  # children come after their parents
-        weight, mean = 0.0, 0.0
-        for child in splits[index]["child"]:
-            if child < 0:
-                more, value = np.float64(leaf_weights[at(~child - first_leaf)]), leaf_values[at(~child - first_leaf)]
-            else:
-                more, value = weights[at(child - first_split)], means[at(child - first_split)]
-            share = more / (weight + more)
-            decreases[splits[index]["feature"]] += weight * share * (value - mean) ** 2
-            weight, mean = weight + more, mean + share * (value - mean)
-        weights[index], means[index] = weight, mean
+        left, right = splits[index]["child"][0], splits[index]["child"][1]
+        left = ~left - first_leaf if left < 0 else left - first_split + n_leaves
+        right = ~right - first_leaf if right < 0 else right - first_split + n_leaves
+        weight = weights[at(left)] + weights[at(right)]
+        share, step = weights[at(right)] / weight, load8(means, 8 * right) - load8(means, 8 * left)
+        decreases[splits[index]["feature"]] += weights[at(left)] * share * total(step * step)
+        weights[at(n_leaves + index)] = weight
+        store(means, 8 * (n_leaves + index), load8(means, 8 * left) + splat8(share) * step)

@@ -12,7 +12,8 @@ from tablewood.engine.threads import blocks, run_all
 _WALKERS = 512  # fewer rows than this walk several trees at once, so that many steps are always under way
 _BLOCK_CELLS = 1 << 16  # a block of rows stays in the cache while every tree reads it
 _WALKS_PER_THREAD = 8192  # fewer take less time than starting a thread
-_LEAVES_IN_CACHE = 2000  # a tree of fewer is as quick to walk with rows in any order
+_MANY_LEAVES, _ROWS_TO_SORT = 2000, 8192  # with fewer of either, rows in any order are as quick
+_CELLS_TO_COPY = 1 << 23
 _EVERY_WALK = np.empty((0, 0), np.uint8)
 _NO_LEAVES = np.empty((0, 0), np.int32)
 _NO_MEANS = np.empty((0, 0))
@@ -137,16 +138,15 @@ def _visit_block(trees: Ensemble, rows: np.ndarray, wanted: np.ndarray, means: n
     _visit(*arrays, cells, wanted, scratch, means, leaves)
 
 
-def _alike_together(trees: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray | None:
-    """The rows in the order of their leaves in the first tree, unless that would not pay.
+def _alike_together(trees: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
+    """The rows in the order of their leaves in the first tree.
 
     Such neighbours take like paths in the other trees too, so a block of them needs few nodes from memory.
     """
-    n_leaves = int(trees.tree_starts[1])
-    if trees.n_trees < 16 or n_leaves < _LEAVES_IN_CACHE or len(matrix) < 8192:
-        return None
     leaves = find_leaves(replace(trees, roots=trees.roots[:1]), matrix, threads)[:, 0]
-    return np.argsort((leaves >> (n_leaves >> 16).bit_length()).astype(np.uint16), kind="stable")  # by radix
+    return np.argsort(
+        (leaves >> (int(trees.tree_starts[1]) >> 16).bit_length()).astype(np.uint16), kind="stable"
+    )  # by radix
 
 
 def _visit_all(
@@ -157,6 +157,11 @@ def _visit_all(
         raise ValueError(f"The trees read {trees.n_features} features, and the matrix has {width}.")
     if 0 < n_rows <= 8:
         return _visit_block(trees, matrix, wanted, means, leaves)
+    sorts = not len(wanted) and n_rows >= _ROWS_TO_SORT and trees.n_trees >= 16 and trees.tree_starts[1] >= _MANY_LEAVES
+    if sorts and not matrix.flags.c_contiguous:  # each cell of a row would be a trip to memory
+        for part in blocks(n_rows, _CELLS_TO_COPY // width):
+            _visit_all(trees, np.ascontiguousarray(matrix[part]), threads, wanted, means[part], leaves[part])
+        return None
 
     def visit(part: slice) -> None:
         flags = np.ascontiguousarray(wanted[:, part.start // 8 : -(-part.stop // 8)])
@@ -168,7 +173,7 @@ def _visit_all(
         out[rows] = found
 
     threads = max(1, min(threads, n_rows * trees.n_trees // _WALKS_PER_THREAD))
-    order = None if len(wanted) else _alike_together(trees, matrix, threads)
+    order = _alike_together(trees, matrix, threads) if sorts else None
     size = min(max(_BLOCK_CELLS // width, 256), 2048)
     shares = max(1, -(-n_rows // (size * threads))) * threads
     run_all(visit, blocks(n_rows, max(1, -(-n_rows // (shares * 8))) * 8), threads)  # whole bytes of `wanted`

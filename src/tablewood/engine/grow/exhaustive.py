@@ -10,9 +10,10 @@ import numpy as np
 from tablewood.engine.chance import draw_next
 from tablewood.engine.grow.node import NO_RANK, Cut, Rules, Sample, cut_between, no_cut, weight_and_mean
 from tablewood.engine.jit import at, inlined, int64, routine
+from tablewood.engine.lanes import bits, count_bits, load8, splat8, store
 from tablewood.engine.ranks import Ranks, read_column
 
-_DIGIT_BITS = 10
+_DIGIT_BITS, _FEW = 10, 64
 _NO_CUT, _CONSTANT = -1.0, -2.0  # below every real score
 
 
@@ -20,13 +21,15 @@ class Sorter(NamedTuple):
     pairs: np.ndarray  # int64: rank << 32 | row
     spare: np.ndarray
     buckets: np.ndarray
+    marks: np.ndarray  # int32: of a few pairs, the rank and then the place
     totals: np.ndarray  # float64 per output
     left: np.ndarray  # float64 per output
 
 
 def new_sorter(n_rows: int, n_outputs: int) -> Sorter:
     pairs, spare = np.empty((2, n_rows), np.int64)
-    return Sorter(pairs, spare, np.empty(1 << _DIGIT_BITS, np.int64), np.empty(n_outputs), np.empty(n_outputs))
+    buckets, marks = np.empty(1 << _DIGIT_BITS, np.int64), np.empty(_FEW + 8, np.int32)
+    return Sorter(pairs, spare, buckets, marks, np.empty(n_outputs), np.empty(n_outputs))
 
 
 @inlined
@@ -53,15 +56,18 @@ def total_up(sample: Sample, rows: np.ndarray, mean: float, totals: np.ndarray) 
 
 @routine
 def _sort(sorter: Sorter, count: int, lowest: int, span: int) -> None:
-    """Sort the first `count` pairs by rank: by insertion if they are few, else digit by digit."""
+    """Sort the first `count` pairs by rank: by counting if they are few, else digit by digit."""
     pairs, spare, buckets = sorter.pairs, sorter.spare, sorter.buckets
-    if count <= 20:
-        for index in range(1, count):
-            pair, place = pairs[index], index
-            while place and pairs[at(place - 1)] > pair:
-                pairs[at(place)] = pairs[at(place - 1)]
-                place -= 1
-            pairs[at(place)] = pair
+    if count <= _FEW and span < 1 << 24:  # a pair's place is the number of lower ones, which needs no branch
+        marks = sorter.marks
+        store(marks, count & -8, splat8(np.int32(NO_RANK)))
+        for index in range(count):
+            marks[index], spare[index] = ((pairs[index] >> 32) - lowest) * _FEW + index, pairs[index]
+        for index in range(count):
+            mark, place = splat8(marks[index]), 0
+            for first in range(0, count, 8):
+                place += count_bits(bits(mark > load8(marks, first)))
+            pairs[at(place)] = spare[index]
         return
     digit_bits = _DIGIT_BITS if count > 256 else 6
     mask, shift = (1 << digit_bits) - 1, 0
