@@ -17,6 +17,9 @@ _CELL_BYTES = 16  # what a cell of text takes beside its characters
 
 def open_columnar(saved: SavedFile) -> Pieces:
     is_parquet = saved.start.startswith(b"PAR1")
+    if saved.is_held and is_parquet and not saved.is_packed:
+        with open(saved.path, "rb") as file:
+            return partial(iter, [pl.read_parquet(file)])
     if saved.is_held:
         data = b"".join(saved.chunks())
         return partial(iter, [pl.read_parquet(data) if is_parquet else pl.read_ipc(data)])

@@ -25,13 +25,14 @@ class Delimited:
         top = list(islice(_every_record(text, self.separator), TOP_ROWS))
         position = find_header([row for row, _ in top])
         header, self._skipped = top[position]
+        self._start = _size_of(self._skipped, text.lines(for_top=True))
         self._top = [row for row, _ in top[position + 1 :] if filled(row)]
         self.header = _fit_last_separator(header, self._top)
 
     def bodies(self) -> Iterator[pl.DataFrame]:
         """The rows below the header, as text."""
         separator, width = self.separator, len(self.header)
-        runs, full_rows = _after(self._skipped, self._text.lines()), FullRows(width, self._skipped)
+        runs, full_rows = self._text.lines(skipped=self._start), FullRows(width, self._skipped)
         types: Types = [pl.String] * width
         yield pl.DataFrame(schema=(schema := by_position(types)))
         for run in runs:
@@ -51,7 +52,7 @@ class Delimited:
         if set(types) == {pl.String}:
             return None
         bodies = []
-        for run in _after(self._skipped, self._text.lines()):
+        for run in self._text.lines(skipped=self._start):
             if (body := read_regular(run, self.separator, types)) is None:
                 return None
             bodies.append(body)
@@ -84,10 +85,12 @@ def _every_record(text: TextFile, separator: str) -> Iterator[Record]:
             yield row, line
 
 
-def _after(lines: int, runs: Iterator[bytes]) -> Iterator[bytes]:
-    for run in runs:
+def _size_of(lines: int, runs: Iterator[bytes]) -> int:
+    """The bytes in the first lines."""
+    size = 0
+    while lines and (run := next(runs, b"")):
         start = 0
         while lines and start < len(run):
             lines, start = lines - 1, next(_LINE_END.finditer(run, start)).end()
-        if start < len(run):
-            yield run[start:]
+        size += start
+    return size

@@ -10,6 +10,7 @@ import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.table.files.grid import Pieces
+from tablewood.table.files.regular_json import read_regular_lines
 from tablewood.table.files.text import TextFile
 from tablewood.table.frames import from_dict, from_records, is_scalar, to_frame
 from tablewood.table.limits import check_width
@@ -20,6 +21,8 @@ _DOCUMENT = re.compile(r"\s*(?:\[|\{[\r\n])")
 
 def open_json(text: TextFile, is_held: bool) -> Pieces:
     is_document = bool(_DOCUMENT.match(text.start))
+    if is_held and not is_document and (frame := read_regular_lines(text)) is not None:
+        return partial(iter, [frame])
     if not is_held and not is_document:
         samples, rows = _survey(_batches(text))
         if rows > 1:

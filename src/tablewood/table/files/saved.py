@@ -38,9 +38,9 @@ class SavedFile:
             start = file.read(_START)
             self._is_gzip = start.startswith(_GZIP)
             self._member = _table_within(file) if start.startswith(_ZIP) else None
-            self._is_packed = self._is_gzip or self._member is not None
+            self.is_packed = self._is_gzip or self._member is not None
             self.start = self._unpacked(file).read(_START)
-        if self._is_packed and self.start.startswith(_ZIP):
+        if self.is_packed and self.start.startswith(_ZIP):
             raise TablewoodError("It holds a workbook or another archive. Unpack it, and give that file.")
         self.is_workbook = self.start.startswith((_ZIP, _OLD_WORKBOOK))
 
@@ -50,14 +50,14 @@ class SavedFile:
             stream, size, unpacked = self._unpacked(file), os.fstat(file.fileno()).st_size, 0
             while chunk := stream.read(min(CHUNK_BYTES, _TOP_BYTES) if for_top else CHUNK_BYTES):
                 unpacked += len(chunk)
-                if self._is_packed:
+                if self.is_packed:
                     check_unpacked_size(unpacked, file.tell(), self.is_held)
                 self.share_read = file.tell() / max(size, file.tell())
                 yield chunk
 
     def unpack_to_disk(self) -> Path:
         """For a format that is read out of order."""
-        return self._copy(self.chunks()) if self._is_packed else self.path
+        return self._copy(self.chunks()) if self.is_packed else self.path
 
     def _unpacked(self, file: IO[bytes]) -> IO[bytes] | gzip.GzipFile:
         file.seek(0)

@@ -43,10 +43,10 @@ def _spelled(frame: pl.DataFrame) -> list[Row]:
 
 def _refuse_no_header(names: list[str], top: pl.DataFrame) -> None:
     """Numbers that are names, such as years, are in order, or stand beside a word that is not among the data."""
-    words = [(position, name) for position, name in enumerate(names) if is_word(name)]
-    numbers = [number for name in names if (number := numeric_value(name)) is not None]
-    rows = _spelled(top) if numbers else []
-    if not numbers or not all(any(name == (row[position] or "").strip() for row in rows) for position, name in words):
+    if not (numbers := [number for name in names if (number := numeric_value(name)) is not None]):
+        return
+    words, rows = [(position, name) for position, name in enumerate(names) if is_word(name)], _spelled(top)
+    if not all(any(name == (row[position] or "").strip() for row in rows) for position, name in words):
         return
     if words or (numbers != sorted(numbers) and numbers != sorted(numbers, reverse=True)):
         raise TablewoodError(f"Its first row ({show(names)}) is data, so it has no header. Add a row of column names.")

@@ -33,8 +33,9 @@ class TextFile:
     def start(self) -> str:
         return _first(self.chunks(for_top=True), _START)[:_START].decode(errors="ignore")
 
-    def lines(self, for_top: bool = False) -> Iterator[bytes]:
-        return _whole_lines(self.chunks(for_top), self._saved.is_held)
+    def lines(self, for_top: bool = False, skipped: int = 0) -> Iterator[bytes]:
+        """After the first `skipped` bytes."""
+        return _whole_lines(self.chunks(for_top), self._saved.is_held, skipped)
 
     def chunks(self, for_top: bool = False) -> Iterator[bytes]:
         """Plain ASCII means the same in every encoding, so none is chosen until something else turns up."""
@@ -89,12 +90,13 @@ def _first(chunks: Iterable[bytes], size: int) -> bytes:
     return b"".join(taken)
 
 
-def _whole_lines(chunks: Iterable[bytes], is_held: bool) -> Iterator[bytes]:
+def _whole_lines(chunks: Iterable[bytes], is_held: bool, skipped: int = 0) -> Iterator[bytes]:
     """Each run ends early in the chunk after its own. Where it can, it holds an even number of quotes."""
     held: list[memoryview] = []
     size = quotes = 0
     for chunk in chunks:
-        view = memoryview(chunk)  # spares a copy
+        view = memoryview(chunk)[skipped:]  # spares a copy
+        quotes, skipped = quotes - chunk.count(b'"', 0, skipped), max(skipped - len(chunk), 0)
         if size and (cut := _first_cut(chunk, quotes)):
             yield b"".join([*held, view[:cut]])
             held, size, quotes, view = [], 0, -chunk.count(b'"', 0, cut), view[cut:]
