@@ -1,6 +1,5 @@
 """A look at one column of a table, or at one against another."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,8 +23,7 @@ from tablewood.explain.wording import count, left_out
 from tablewood.table.names import find_column
 from tablewood.table.parsing.words import spell
 from tablewood.table.preparation import DateOrder, Preparation
-from tablewood.table.sources import as_columns
-from tablewood.table.typed import TypedTable, type_table
+from tablewood.table.typed import type_table
 
 _MOST_CLASSES = 8
 _QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
@@ -148,7 +146,10 @@ def compare(
         if not isinstance(name, str | None):
             raise TablewoodError(f"compare takes the names of the table's columns, not a {type(name).__name__}.")
     names = [column] if against is None else [column, against]
-    typed = _only(table, names, Preparation().with_options(kinds, date_order), sheet)
+    preparation = Preparation().with_options(kinds, date_order)
+    typed = type_table(
+        table, preparation, sheet=sheet, problems={}, only=lambda every: [find_column(name, every) for name in names]
+    )
     values = typed.column(column).to_series()
     if not len(values):
         raise TablewoodError("The table is empty: it has no rows. Check that this is the right file or sheet.")
@@ -161,22 +162,6 @@ def compare(
     return Comparison(
         values.filter(known), outcome if _holds_amounts(outcome) else _classes(outcome), int((~known).sum())
     )
-
-
-def _only(table: Any, names: list[str], preparation: Preparation, sheet: str | int | None) -> TypedTable:
-    """The other columns are typed only where they may be what shows that 12.500 means 12500."""
-    if isinstance(table, TypedTable | str | os.PathLike):
-        return type_table(table, preparation, sheet=sheet, problems={})
-    raw = as_columns(table, sheet=sheet)
-    preparation, names = preparation.for_columns(list(raw)), [find_column(name, raw) for name in names]
-    chosen: Any = {
-        option: {name: choice for name in names if (choice := preparation.choice(option, name))}
-        for option in ("kinds", "date_order")
-    }
-    problems: dict[str, str] = {}
-    alone = type_table({name: raw[name] for name in names}, Preparation(**chosen), problems=problems)
-    unsettled = any(one.reading.kind == "number" and one.cells.texts for one in alone.typed.values())
-    return type_table(raw, preparation, problems={}) if problems or unsettled else alone
 
 
 def _holds_amounts(values: pl.Series) -> bool:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tablewood.errors import TablewoodError
 from tablewood.notices import notify
-from tablewood.table.floats import any_of
+from tablewood.table.floats import has_fractions
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.schema import learn_schema
@@ -111,5 +111,4 @@ def _holds_amounts(y: Any) -> bool:
         numbers = read_numbers(y, "y")
     except TablewoodError:
         return False
-    has_fractions = any_of(lambda part: part > np.floor(part), numbers)
-    return has_fractions or len(np.unique(numbers[~np.isnan(numbers)])) > _MOST_CLASSES
+    return has_fractions(numbers) or len(np.unique(numbers[~np.isnan(numbers)])) > _MOST_CLASSES

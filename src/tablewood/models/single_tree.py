@@ -1,18 +1,24 @@
 """One decision tree, and one split: a forest of one exact tree that learns from every row."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tablewood.engine.ensemble import Ensemble
+from tablewood.engine.predict import mean_of_leaves
 from tablewood.models.forest import Forest
 from tablewood.models.forests import ForestClassifier, ForestRegressor
+from tablewood.models.settings import thread_count
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.schema import Schema
 
 _ONE_TREE = {"n_estimators": 1, "max_samples": None, "exact": True}
 _ONE_SPLIT = {"max_depth": 1, "max_leaf_nodes": None, "max_features": None}
 _DIGITS = 12
+_NARROWED = WeakKeyDictionary[Ensemble, tuple[Ensemble, Schema]]()
 
 
 class SingleTree(Forest):
@@ -38,6 +44,16 @@ class SingleTree(Forest):
                 same = np.searchsorted(values, exact[some], "right") == np.searchsorted(values, rounded[some], "right")
                 exact[some[same]] = rounded[some[same]]
 
+    def _predict(self, X: Any) -> np.ndarray:
+        """Columns that no split reads are not encoded."""
+        self._check_fitted()
+        if self.schema_ is None or not len(self.ensemble_.splits):
+            return super()._predict(X)
+        if (narrowed := _NARROWED.get(self.ensemble_)) is None:
+            narrowed = _NARROWED[self.ensemble_] = _narrow(self.ensemble_, self.schema_)
+        matrix = self.schema_.encode(X, date_order=self.date_order, part=narrowed[1])
+        return self._finish(mean_of_leaves(narrowed[0], matrix, thread_count(self.n_jobs)))
+
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row reaches, numbered from 0."""
         return super().apply(X)[:, 0]
@@ -53,6 +69,16 @@ class SingleTree(Forest):
         while len(nodes := nodes[nodes >= 0]):
             nodes, depth = self.ensemble_.splits["child"][nodes].ravel(), depth + 1
         return depth
+
+
+def _narrow(tree: Ensemble, schema: Schema) -> tuple[Ensemble, Schema]:
+    """The part of the schema that the tree reads, and the same tree for that part's matrix."""
+    part = schema.part_with(np.flatnonzero(np.bincount(tree.splits["feature"])))
+    if part is schema:
+        return replace(tree), schema  # the tree itself would keep its own entry alive
+    splits, places = tree.splits.copy(), schema.places_of(part)
+    splits["feature"] = np.searchsorted(places, splits["feature"])
+    return replace(tree, n_features=len(places), splits=splits), part
 
 
 class TreeRegressor(SingleTree, ForestRegressor):

@@ -1,14 +1,16 @@
 """Reading a new table as the fitted one was read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.table.cells import Cells, gather_cells
 from tablewood.table.column import Column, read_column
+from tablewood.table.frames import RawColumn
 from tablewood.table.names import match_columns
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.preparation import DateOrder, Preparation
@@ -19,9 +21,12 @@ from tablewood.table.witnesses import Witnesses
 
 
 def read_as_fitted(
-    source: Any, readings: dict[str, Reading], fitted: Sequence[str], date_order: DateOrder
+    source: Any, readings: dict[str, Reading], fitted: Sequence[str], date_order: DateOrder, idle: Collection[str] = ()
 ) -> tuple[dict[str, Column], int]:
-    """The columns of `readings` under their fitted names, and the number of rows."""
+    """The columns of `readings` under their fitted names, and the number of rows.
+
+    The columns `idle` must be there too, but are read only where they could hold a fault or explain a decimal mark.
+    """
     is_typed = isinstance(source, TypedTable)
     opened = None if is_typed else open_to_type(source, _with_levels(readings))
     given: dict[str, Any] = source.typed if opened is None else opened.columns
@@ -37,7 +42,10 @@ def read_as_fitted(
     if opened is None:
         return {name: _read_again(column, readings[name]) for name, column in given.items()}, n_rows
     pointed = {name for name, column in given.items() if opened.pointed and column.name in opened.pointed}
-    return _read(gather_cells(given, _with_levels(readings), pointed), readings), n_rows
+    unread = {name for name in idle if _is_faultless(given[name], readings[name])}
+    cells = gather_cells({name: given[name] for name in given if name not in unread}, _with_levels(readings), pointed)
+    cells |= {name: Cells(numbers=np.zeros(0), pointed=True) for name in unread & pointed}
+    return _read(cells, readings), n_rows
 
 
 def read_blocks_as_fitted(
@@ -77,12 +85,22 @@ def _needed(given: dict[str, Any], readings: dict[str, Reading], fitted: Sequenc
     return {name: given[other] for name, other in zip(readings, found, strict=True)}
 
 
+def _is_faultless(column: RawColumn, reading: Reading) -> bool:
+    if reading.has_levels:
+        return True
+    if isinstance(column, np.ndarray):
+        return reading.kind == "number" and not reading.percent
+    if reading.kind == "date":
+        return column.dtype in (pl.Date, pl.Datetime)
+    return column.dtype.is_numeric() and not reading.percent
+
+
 def _with_levels(readings: dict[str, Reading]) -> set[str]:
     return {name for name, reading in readings.items() if reading.has_levels}
 
 
 def _read(cells: dict[str, Cells], readings: dict[str, Reading]) -> dict[str, Column]:
-    readings = _with_marks_of(cells, readings)
+    readings = _with_marks_of(cells, {name: readings[name] for name in cells})
     return {name: read_column(name, readings[name], cells[name]) for name in cells}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from tablewood.table.distinct import distinct_texts
-from tablewood.table.floats import remainders_of, widen
+from tablewood.table.floats import as_floats, remainders_of, widen
 from tablewood.table.forks import require_polars
 from tablewood.table.frames import RawColumn, RawColumns, from_values
 from tablewood.table.limits import check_cell_length
@@ -19,6 +19,9 @@ from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import spell
 from tablewood.table.plain import Plain, cast_plain
 from tablewood.table.threads import each
+
+_FLOAT32 = {pl.Float32, np.dtypes.Float32DType}
+_SHORT_ROWS = 20_000
 
 
 @dataclass(slots=True)
@@ -85,8 +88,12 @@ def gather_cells(
     """
     if any(isinstance(column, pl.Series) for column in columns.values()):
         require_polars()
-    columns = {name: _unnamed(column) for name, column in columns.items()}
-    texts = {name: column for name, column in columns.items() if name not in as_written and _is_text(column)}
+    types = {name: type(column.dtype) for name, column in columns.items()}
+    n_rows = len(next(iter(columns.values()), ()))
+    narrow = [name for name, kind in types.items() if kind in _FLOAT32] if n_rows < _SHORT_ROWS else []
+    widened = dict(zip(narrow, _widen_together([columns[name] for name in narrow]), strict=True))
+    columns = {name: widened[name] if name in widened else _unnamed(column) for name, column in columns.items()}
+    texts = {name: columns[name] for name, kind in types.items() if kind is pl.String and name not in as_written}
     plain = cast_plain(texts)  # type: ignore[arg-type]
 
     def gather(name: str) -> Cells:
@@ -96,7 +103,7 @@ def gather_cells(
             check_cell_length(max(map(len, cells.texts)), f"Column {name!r}")
         return cells
 
-    return dict(zip(columns, each(gather, columns, len(next(iter(columns.values()), ()))), strict=True))
+    return dict(zip(columns, each(gather, columns, n_rows), strict=True))
 
 
 def _unnamed(column: RawColumn) -> RawColumn:
@@ -104,8 +111,12 @@ def _unnamed(column: RawColumn) -> RawColumn:
     return column.alias("cells") if isinstance(column, pl.Series) and column.name.startswith(("*", "^")) else column
 
 
-def _is_text(column: RawColumn) -> bool:
-    return isinstance(column, pl.Series) and column.dtype == pl.String
+def _widen_together(columns: list[RawColumn]) -> list[np.ndarray]:
+    """Short columns one by one would spend their time in Python."""
+    if not columns:
+        return []
+    joined = np.concatenate([column if isinstance(column, np.ndarray) else column.to_numpy() for column in columns])
+    return list(widen(joined).reshape(len(columns), -1))
 
 
 def _from_plain(cast: Plain) -> Cells:
@@ -118,11 +129,11 @@ def _cells(column: RawColumn) -> Cells:
         return _from_numbers(column)
     dtype = column.dtype
     if dtype.is_float():
-        return _from_numbers(column.to_numpy())
+        return _from_numbers(as_floats(column))
     if dtype.is_integer():
         if not column.has_nulls() and dtype not in (pl.Int128, pl.UInt128):
             return _from_numbers(column.to_numpy())
-        numbers = column.cast(pl.Float64).to_numpy()
+        numbers = as_floats(column.cast(pl.Float64))
         return Cells(numbers=numbers, remainders=remainders_of(column, numbers))
     if dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Null):
         return Cells(*distinct_texts(column))

@@ -80,8 +80,10 @@ class Column:
         keys, texts = self.keys or [], self.cells.texts
         if self.reading.kind == "boolean":
             return gather(self.name, [None if key is None else key == "yes" for key in keys], self.values)
-        if len(distinct_texts(keys)[0]) == len(keys):
-            spellings: Sequence[str | None] = list(map(str.strip, texts))
+        if keys == texts:
+            spellings: Sequence[str | None] = texts
+        elif len(distinct_texts(keys)[0]) == len(keys):
+            spellings = list(map(str.strip, texts))
         else:
             spellings = list(map(self.labels().get, keys))  # type: ignore[arg-type]
         if isinstance(raw, pl.Series) and raw.dtype == pl.String and spellings == texts:

@@ -13,23 +13,54 @@ _RUN = 2**15  # values whose temporaries stay in the cache
 _PLACES = np.floor((np.arange(256) - 127) * np.log10(2)).astype(np.intp)
 _NEXT_POWERS = 10.0 ** (_PLACES + 1)
 _SCALES = 10.0 ** np.stack([6 - _PLACES, 5 - _PLACES], axis=1).clip(0, 22).ravel()  # all exact
+_SHORT_SCALES = 1e4, 1e3, 1e2, 1e1, 1.0  # just below 0.001, two decimals of seven digits can share a float32
 
 
 def widen(values: np.ndarray) -> np.ndarray:
     """A float32 becomes the decimal of seven digits that it was read from: 0.1, not 0.10000000149."""
+    if values.dtype == np.float64:
+        return values
     with np.errstate(all="ignore"):
-        wide = values.astype(np.float64, copy=False)
         if values.dtype != np.float32:
-            return wide
+            return values.astype(np.float64)
+        wide = np.empty(len(values))
         for start in range(0, len(values), _RUN):
-            narrow, out = values[start : start + _RUN], wide[start : start + _RUN]
-            exponents = (narrow.view(np.uint32) >> 23).astype(np.uint8).astype(np.intp)
-            scale = _SCALES.take(2 * exponents + (np.abs(out) >= _NEXT_POWERS.take(exponents)))
-            short = out * scale
-            np.rint(short, out=short)
-            short /= scale
-            np.putmask(out, short.astype(np.float32) == narrow, short)
+            run = values[start : start + _RUN], wide[start : start + _RUN]
+            if not _widen_short(*run):
+                _widen_any(*run)
     return wide
+
+
+def _widen_short(narrow: np.ndarray, out: np.ndarray) -> bool:
+    """As `_widen_any`, at a fifth of the cost, if all have so few decimals that one scale serves them."""
+    largest = np.fmax.reduce(np.abs(narrow))
+    scale = next((scale for scale in _SHORT_SCALES if largest * scale < 1e7), None)
+    if scale is None:
+        return False
+    whole = np.rint(narrow * scale)
+    if np.count_nonzero((whole / scale).view(np.uint32) != narrow.view(np.uint32)):  # as bits, a gap equals itself
+        return False
+    np.divide(whole, scale, out=out, dtype=np.float64)
+    return True
+
+
+def _widen_any(narrow: np.ndarray, out: np.ndarray) -> None:
+    out[:] = narrow
+    exponents = (narrow.view(np.uint32) >> 23).astype(np.uint8).astype(np.intp)
+    scale = _SCALES.take(2 * exponents + (np.abs(out) >= _NEXT_POWERS.take(exponents)))
+    short = out * scale
+    np.rint(short, out=short)
+    short /= scale
+    np.putmask(out, short.astype(np.float32) == narrow, short)
+
+
+def as_floats(column: pl.Series) -> np.ndarray:
+    """With NaN for null. On a long column, filling them first is several times quicker."""
+    return (column.fill_null(np.nan) if column.has_nulls() and len(column) > _RUN else column).to_numpy()
+
+
+def has_fractions(values: np.ndarray | None) -> bool:
+    return values is not None and values.dtype.kind == "f" and any_of(lambda part: part > np.floor(part), values)
 
 
 def any_of(test: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> bool:

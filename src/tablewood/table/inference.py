@@ -10,7 +10,7 @@ import numpy as np
 from tablewood.errors import TablewoodError
 from tablewood.table.cells import Cells
 from tablewood.table.column import Column, read_column
-from tablewood.table.floats import any_of
+from tablewood.table.floats import any_of, has_fractions
 from tablewood.table.parsing.dates import parse_date
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.parsing.words import TRUTHS, VALUE_GAPS, fold, level_key, show
@@ -73,7 +73,7 @@ def decide(name: str, cells: Cells, found: Survey, kind: str | None, order: Any,
     if found.kind not in ("number", "date"):
         return _with_case(read_column(name, Reading(found.kind), cells))  # type: ignore[arg-type]
     if not cells.texts and found.kind == "number" and kind not in _CHOSEN_MARKS:
-        return read_column(name, _FRACTIONAL if _has_fractions(cells.numbers) else _WHOLE, cells)
+        return read_column(name, _FRACTIONAL if has_fractions(cells.numbers) else _WHOLE, cells)
     words = tuple(sorted({fold(word) for word in found.words}))
     if found.kind == "date":
         if order is None:
@@ -165,12 +165,6 @@ def _kind_of_levels(cells: Cells) -> str:
     return "boolean" if any(seen <= family for family in _BOOLEAN_FAMILIES) else "text"
 
 
-def _has_fractions(numbers: np.ndarray | None) -> bool:
-    if numbers is None or numbers.dtype.kind != "f":
-        return False
-    return any_of(lambda part: part > np.floor(part), numbers)
-
-
 def _number_reading(cells: Cells, pairs: list[Pair], chosen: str | None, table_marks: set[str]) -> Reading:
     if chosen:
         return Reading("number", decimal=chosen, thousands=MARKS[chosen == "."])  # type: ignore[arg-type]
@@ -184,7 +178,7 @@ def _number_reading(cells: Cells, pairs: list[Pair], chosen: str | None, table_m
     read = [(text, pair[side]) for text, pair in zip(cells.texts, pairs, strict=True) if pair[side] is not None]
     return Reading(
         "number",
-        decimal=decimal if _has_fractions(cells.numbers) or any(value % 1 > 0 for _, value in read) else None,  # type: ignore[arg-type,operator]
+        decimal=decimal if has_fractions(cells.numbers) or any(value % 1 > 0 for _, value in read) else None,  # type: ignore[arg-type,operator]
         percent=any("%" in text for text, _ in read),
         thousands=thousands if any(thousands in text for text, _ in read) else None,  # type: ignore[arg-type]
     )

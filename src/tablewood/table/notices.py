@@ -17,7 +17,7 @@ from tablewood.table.reading import ambiguous
 Unseen = Counter[tuple[str, str | None]]  # (column, level or None for a gap) -> rows
 
 _TALLY = ContextVar[Unseen | None]("tally", default=None)
-_DATE_NAME = re.compile(r"date(?![a-z])|(?<![a-z])date", re.IGNORECASE)
+DATE_NAME = re.compile(r"date(?![a-z])|(?<![a-z])date", re.IGNORECASE)
 _SERIAL_DAYS = (20_000, 60_000)  # 1954 to 2064, as spreadsheets count
 
 
@@ -34,7 +34,7 @@ def notices_about(column: Column, found: Survey, guessed: bool) -> list[str]:
             f"Column {name!r} is read with commas between thousands: {show(doubtful, 2)}. "
             f"If they are decimal commas, give kinds= / --kind '{name}=decimal-comma'."
         )
-    if found.kind == "number" and _DATE_NAME.search(name) and len(column):
+    if found.kind == "number" and DATE_NAME.search(name) and len(column):
         low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
         if _SERIAL_DAYS[0] < low and high < _SERIAL_DAYS[1]:
             notices.append(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tablewood.table.floats import remainders_of
+from tablewood.table.floats import as_floats, remainders_of
 from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import VALUE_GAPS
 from tablewood.table.threads import each
@@ -70,7 +70,7 @@ def _cast(column: pl.Series) -> Plain | None:
         if not whole.has_nulls() and np.abs(numbers := whole.to_numpy(), dtype=np.float64).max() < EXACT:
             return Plain(numbers, column, column.clear())
     cast = column.cast(pl.Float64, strict=False)
-    numbers, pointed = cast.to_numpy(), any(map(CERTAIN_POINT.fullmatch, map(str.strip, sample)))
+    numbers, pointed = as_floats(cast), any(map(CERTAIN_POINT.fullmatch, map(str.strip, sample)))
     return Plain(numbers, column, _rest(column, cast), remainders_of(column, numbers), pointed=pointed)
 
 

@@ -1,6 +1,6 @@
 """The schema: learned at fit, saved with the model, and applied by column name ever after."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
@@ -82,18 +82,39 @@ class Schema:
         encoders = {encoder.name: encoder for encoder in self._all}
         return encoders[find_column(column, encoders)]
 
-    def encode(self, source: Any, *, date_order: DateOrder = None) -> np.ndarray:
-        """The float64 matrix of any table. `date_order` replaces the stored order."""
-        unseen = Unseen()
+    def encode(self, source: Any, *, date_order: DateOrder = None, part: "Schema | None" = None) -> np.ndarray:
+        """The float64 matrix of any table. `date_order` replaces the stored order.
+
+        Given a `part` of this schema, it is that part's matrix. The table is still refused for a fault in the rest.
+        """
+        unseen, part = Unseen(), part or self
         rows = few_rows(source, self.input_columns) if date_order is None else None
         if rows and (rows := self._under_fitted_names(rows)) and self._row_encoder.are_independent(rows):
             matrix = np.array([self._encode_row(row, unseen) for row in rows], dtype=np.float64)
+            if part is not self:
+                matrix = matrix[:, self.places_of(part)]
+                unseen = Unseen({key: count for key, count in unseen.items() if key[0] in part._names})
         else:
-            matrix = self._encode_columns(
-                *read_as_fitted(source, self.readings, self.input_columns, date_order), unseen
-            )
+            idle = () if part is self else self.readings.keys() - part.readings.keys()
+            columns, n_rows = read_as_fitted(source, self.readings, self.input_columns, date_order, idle)
+            for encoder in self.encoders if part is not self else ():
+                if encoder.name in columns and isinstance(encoder, NumberEncoder):
+                    encoder.check(columns[encoder.name])
+            matrix = part._encode_columns(columns, n_rows, unseen)
         warn_of_unseen(unseen)
         return matrix
+
+    def part_with(self, features: Iterable[int]) -> "Schema":
+        """The columns that give these features, each with all of its own."""
+        names = {self.features[feature].column for feature in features}
+        if names == self._names:
+            return self
+        encoders = tuple(encoder for encoder in self.encoders if encoder.name in names)
+        return Schema(self.input_columns, encoders, tuple(made for made in self.derived if made.name in names))
+
+    def places_of(self, part: "Schema") -> list[int]:
+        """Where a part's features stand in the whole matrix."""
+        return [place for place, feature in enumerate(self.features) if feature.column in part._names]
 
     def to_dict(self) -> dict[str, Any]:
         return to_json(self)
@@ -108,6 +129,10 @@ class Schema:
     @property
     def _all(self) -> tuple[ColumnEncoder | DerivedEncoder, ...]:
         return (*self.encoders, *self.derived)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {encoder.name for encoder in self._all}
 
     @property
     def _readers(self) -> list[ColumnEncoder]:

@@ -1,6 +1,7 @@
 """A table whose columns have been typed, once; every later fit takes rows and columns from it."""
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,16 +13,19 @@ from tablewood.errors import TablewoodError
 from tablewood.notices import notify
 from tablewood.table.cells import Cells, gather_cells
 from tablewood.table.column import Column, gather
+from tablewood.table.floats import has_fractions
 from tablewood.table.forks import require_polars
 from tablewood.table.frames import RawColumns
 from tablewood.table.inference import LEVEL_KINDS, Survey, decide, survey
 from tablewood.table.names import find_column
-from tablewood.table.notices import notices_about
+from tablewood.table.notices import DATE_NAME, notices_about
 from tablewood.table.parsing.words import TRUTHS, show
 from tablewood.table.preparation import DateOrder, Preparation, as_preparation
 from tablewood.table.reading import ambiguous, proven_marks
 from tablewood.table.sources import Opened, open_to_type
 from tablewood.table.threads import each
+
+_TOP = 500  # rows that are looked at for a fraction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,25 +85,32 @@ def type_table(
     sheet: str | int | None = None,
     problems: dict[str, str] | None = None,
     target: str | None = None,
+    only: Callable[[Sequence[str]], Collection[str]] | None = None,
 ) -> TypedTable:
     """Type every column. Given `problems`, a column that cannot be read is entered there and kept as text.
 
     Words among the numbers of `target` get no notice: `TypedTable.target` keeps them, so they never become gaps.
+    `only` chooses among the names. Those columns alone are typed, and are read as they are in the whole table.
     """
     if isinstance(source, TypedTable):
         return source
-    return _type_source(source, as_preparation(preparation), sheet, problems, target)[0]
-
-
-def _type_source(
-    source: Any, preparation: Preparation, sheet: Any, problems: dict[str, str] | None = None, target: str | None = None
-) -> tuple[TypedTable, RawColumns]:
+    preparation = as_preparation(preparation)
     opened = open_to_type(source, [*preparation.kinds, *preparation.order], sheet)
+    names = tuple(opened.columns)
+    return _type_opened(opened, preparation.for_columns(names), only(names) if only else None, problems, target)
+
+
+def _type_opened(
+    opened: Opened,
+    preparation: Preparation,
+    only: Collection[str] | None,
+    problems: dict[str, str] | None = None,
+    target: str | None = None,
+) -> TypedTable:
     names, n_rows = tuple(opened.columns), len(next(iter(opened.columns.values()), ()))
-    preparation = preparation.for_columns(names)
-    cells = raw_cells(opened.columns, chosen_kinds(preparation, names), pointed=opened.pointed)
-    table = type_cells(cells, preparation, names, n_rows, opened=opened, problems=problems, target=target)
-    return table, opened.columns
+    raw = opened.columns if only is None else {name: opened.columns[name] for name in names if name in only}
+    cells = raw_cells(raw, chosen_kinds(preparation, list(raw)), pointed=opened.pointed)
+    return type_cells(cells, preparation, names, n_rows, opened=opened, problems=problems, target=target)
 
 
 def chosen_kinds(preparation: Preparation, names: Sequence[str]) -> dict[str, Any]:
@@ -135,10 +146,12 @@ def type_cells(
         again = [name for name in again if cells[name].numbers is not None]
         cells = cells | gather_cells({name: opened.columns[name] for name in again}, again)
 
-    marks: set[str] = set()
-    for name, found in surveys.items():
-        if found.kind == "number" and (found.pairs or cells[name].pointed):
-            marks |= proven_marks(cells[name].texts, found.pairs, cells[name].pointed)
+    marks = _marks_in(cells, surveys)
+    numeric = (name for name, found in surveys.items() if found.pairs and found.kind == "number")
+    if opened is not None and any(ambiguous(cells[name].texts, surveys[name].pairs) for name in numeric):
+        untyped = {name: opened.columns[name] for name in names if name not in cells}
+        others = raw_cells(untyped, kinds, pointed=opened.pointed)
+        marks |= _marks_in(others, {name: survey(name, others[name], kinds[name]) for name in others})
     typed, notices = {}, []
     target = target and find_column(target, names)
     for name, found in surveys.items():
@@ -157,6 +170,14 @@ def type_cells(
     return TypedTable(typed, n_rows, preparation, names, notices)
 
 
+def _marks_in(cells: dict[str, Cells], surveys: dict[str, Survey]) -> set[str]:
+    marks: set[str] = set()
+    for name, found in surveys.items():
+        if found.kind == "number" and (found.pairs or cells[name].pointed):
+            marks |= proven_marks(cells[name].texts, found.pairs, cells[name].pointed)
+    return marks
+
+
 def read_table(
     source: Any, *, kinds: Mapping[str, str] | None = None, date_order: DateOrder = None, sheet: str | int | None = None
 ) -> pl.DataFrame:
@@ -168,11 +189,33 @@ def read_table(
         date_order: "day-first" or "month-first", where dates such as 01/02/2024 cannot tell.
         sheet: a workbook's sheet, by name or by position from 0.
     """
-    table, raw = _type_source(source, Preparation().with_options(kinds, date_order), sheet)
+    preparation = Preparation().with_options(kinds, date_order)
+    opened = open_to_type(source, list(preparation.kinds), sheet)
+    raw, preparation = opened.columns, preparation.for_columns(tuple(opened.columns))
+    require_polars()
+    ready = {
+        name: column.alias(name)
+        for name, column in raw.items()
+        if isinstance(column, pl.Series) and not preparation.choice("kinds", name) and _is_typed(name, column)
+    }
+    table = _type_opened(opened, preparation, raw.keys() - ready.keys())
     if table.notices:
         notify(" ".join(table.notices))
-    require_polars()
-    return pl.DataFrame(each(lambda column: column.to_series(raw[column.name]), table.typed.values(), len(table)))
+    rebuilt = each(lambda column: column.to_series(raw[column.name]), table.typed.values(), len(table))
+    ready |= zip(table.typed, rebuilt, strict=True)
+    return pl.DataFrame([ready[name] for name in raw if name in ready])
+
+
+def _is_typed(name: str, column: pl.Series) -> bool:
+    """Whether typing would give the same column back, and no notice."""
+    kind = type(column.dtype)
+    if kind is pl.Date:
+        return column.null_count() < len(column)
+    if DATE_NAME.search(name):
+        return False
+    if kind is pl.Float64:  # NaN would become null, and whole numbers integers
+        return has_fractions(column.head(_TOP).to_numpy()) and not math.isnan(column.sum())
+    return kind in (pl.Int64, pl.Int32, pl.Int16, pl.Int8) and column.null_count() == 0 < len(column)
 
 
 def _refuse_guessed_thousands(column: Column, found: Survey) -> None:

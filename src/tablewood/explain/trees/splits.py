@@ -16,13 +16,14 @@ from tablewood.explain.scored import has_doubtful_marks
 from tablewood.explain.trees.conditions import Phrasebook, Turn
 from tablewood.explain.trees.split_results import BestSplits, Scoring, SplitScores
 from tablewood.models.settings import thread_count
+from tablewood.notices import notify
 from tablewood.table.encoders.date import DATE_PARTS
 from tablewood.table.frames import is_pandas
 from tablewood.table.names import find_column
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import Preparation
 from tablewood.table.sources import as_frame
-from tablewood.table.typed import TypedTable
+from tablewood.table.typed import TypedTable, type_table
 
 _CELLS_FOR_THREADS = 200_000
 
@@ -100,15 +101,19 @@ def split_scores(
     return SplitScores(scoring, words.name(feature), frame, words.thresholds(feature, np.fmax(under, over)[-1:])[0])
 
 
-def _only(X: Any, *wanted: Any) -> Any:
-    """A frame without its other columns, unless those may be needed to tell what a cell such as 12.500 means."""
-    names = list(dict.fromkeys(name for name in wanted if isinstance(name, str)))
-    if not (is_pandas(X) or isinstance(X, (pl.DataFrame, str, os.PathLike))):
+def _only(X: Any, column: str, y: Any) -> Any:
+    """A table without its other columns, unless those may be needed to tell what a cell such as 12.500 means."""
+    wanted = [column, y] if isinstance(y, str) else [column]
+    if isinstance(X, (str, os.PathLike)):
+        table = type_table(X, only=lambda names: wanted if set(names).issuperset(wanted) else names)
+        if table.notices:
+            notify(" ".join(table.notices))
+        return table
+    if not (is_pandas(X) or isinstance(X, pl.DataFrame)) or len(set(wanted)) < len(wanted):
         return X
-    X = X if is_pandas(X) else as_frame(X)
-    if not names or names[0] != wanted[0] or any(list(X.columns).count(name) != 1 for name in names):
+    if any(not isinstance(name, str) or list(X.columns).count(name) != 1 for name in wanted):
         return X
-    return X if any(map(has_doubtful_marks, as_frame(X[names]))) else X[names]
+    return X if any(map(has_doubtful_marks, as_frame(X[wanted]))) else X[wanted]
 
 
 def _read(X: Any, y: Any, criterion: str | None, preparation: Preparation | None) -> tuple[Labelled, Scoring]:

@@ -43,9 +43,12 @@ class NumberEncoder(ColumnEncoder):
     def is_plain(self) -> bool:
         return self.parts == ("value",) and self.cleaning is None and self.offset is None
 
-    def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
+    def check(self, column: Column) -> None:
         if self.within_one or self.reading.percent:
             self._check_percent(column.cells.texts, column.values)
+
+    def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
+        self.check(column)
         if not self.had_gaps and (gaps := count_gaps(column.values)):
             unseen[self.name, None] += gaps
         if self.is_plain:

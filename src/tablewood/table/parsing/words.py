@@ -55,8 +55,11 @@ def level_keys(texts: list[str]) -> list[str | None]:
     joined = _BETWEEN.join(texts)
     if not joined.isascii() or joined.count(_BETWEEN) != len(texts) - 1:
         return list(map(level_key, texts))
-    folded = fold(joined).replace(f" {_BETWEEN}", _BETWEEN).replace(f"{_BETWEEN} ", _BETWEEN).split(_BETWEEN)
-    return [level_key(key) if "." in key or key in GAPS else key for key in folded]
+    folded = fold(joined).replace(f" {_BETWEEN}", _BETWEEN).replace(f"{_BETWEEN} ", _BETWEEN)
+    keys: list[Any] = texts if folded == joined else folded.split(_BETWEEN)
+    if "." not in folded and GAPS.isdisjoint(keys):
+        return keys
+    return [level_key(key) if "." in key or key in GAPS else key for key in keys]
 
 
 def natural_order(key: str) -> tuple[str, str]:
