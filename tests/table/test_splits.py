@@ -89,3 +89,8 @@ def test_text_groups_with_gaps():
 def test_refusals(call, message):
     with pytest.raises(tw.TablewoodError, match=message):
         call()
+
+
+def test_tied_times_do_not_leave_a_handful_of_rows_on_one_side():
+    assert len(tw.time_split(np.repeat([1, 2, 3], [500, 499, 1])).valid) == 500
+    assert len(tw.time_split(np.repeat([1, 2, 3], [1, 979, 20])).valid) == 20

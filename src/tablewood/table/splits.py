@@ -86,7 +86,9 @@ def _hold_out_highest(values: np.ndarray, valid_size: float, units: str) -> Spli
     wanted = _rows_wanted(valid_size, len(values))
     border = np.partition(values, -wanted)[-wanted]
     choices = [held for held in (values >= border, values > border) if 0 < np.count_nonzero(held) < len(held)]
-    return _split(min(choices, key=lambda held: abs(np.count_nonzero(held) - wanted)))
+    # Nearest by odds: half of the rows are nearer to a fifth than a handful is.
+    odds = np.array([count / (len(values) - count) for count in (wanted, *map(np.count_nonzero, choices))])
+    return _split(choices[np.abs(np.log(odds[1:] / odds[0])).argmin()])
 
 
 def _row_count(n_rows: int) -> int:

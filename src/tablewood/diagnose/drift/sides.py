@@ -14,6 +14,7 @@ from tablewood.table.column import Column
 from tablewood.table.names import match_columns
 from tablewood.table.parsing.words import show
 from tablewood.table.sources import as_columns, has_no_names
+from tablewood.table.splits import time_split
 from tablewood.table.typed import TypedTable
 
 _MOST_ROWS = 4_000  # of each side
@@ -39,19 +40,11 @@ def split_by_time(table: Source, time: str, ignore: Any, random: np.random.Gener
             f"The time column {clock.name!r} needs at least two different values to tell earlier rows from later ones. "
             "Choose another, or give a second table."
         )
-    cut = _latest_fifth(known)
+    cut = float(known[time_split(known).valid].min())
     sides = np.flatnonzero(clock.values < cut), np.flatnonzero(clock.values >= cut)
     old, new = (rows[_sample(len(rows), table, random)] for rows in sides)
     fields = fields_of(table.drop(*ignored.intersection(table.columns)).take(np.concatenate([old, new])))
     return Sides(fields, np.arange(len(old) + len(new)) >= len(old), (len(sides[0]), len(sides[1])), clock.spell(cut))
-
-
-def _latest_fifth(times: np.ndarray) -> float:
-    """Its first time. Equal times stay together, and half of the rows are nearer to a fifth than a handful is."""
-    wanted = max(round(len(times) / 5), 1)
-    cut = np.partition(times, -wanted)[-wanted]
-    later, not_earlier = times[times > cut], np.count_nonzero(times >= cut)
-    return float(later.min() if not_earlier == len(times) or len(later) * not_earlier > wanted**2 else cut)
 
 
 def pair_tables(table: Source, source: Any, ignore: Any, random: np.random.Generator) -> Sides:

@@ -12,7 +12,7 @@ from tablewood.models.classifier import Classifier
 from tablewood.models.inputs import read_weights
 from tablewood.models.large.sampling import Digest
 from tablewood.models.regressor import Regressor
-from tablewood.models.training import Target
+from tablewood.models.training import Target, require_values, require_variety
 from tablewood.notices import notify, quietly
 from tablewood.table.parts.block import Block
 from tablewood.table.parts.chance import value_keys
@@ -137,17 +137,12 @@ def label_rows(store: Store, labeller: Labeller, columns: TypedTable) -> tuple[L
     runner, name = store.runner, labeller.roles.name
     blocks, found = runner.split(partial(labeller.label, columns.columns), 2, store.blocks, store.starts)
     totals: Totals = runner.fold(None, Totals.join, found)
-    if not totals.digest.rows:
-        raise TablewoodError(f"The target {name!r} is empty (NaN) in every row, so there is nothing to learn.")
+    require_values(name, np.array(totals.digest.rows > 0))
     if (left_out := store.n_rows - totals.digest.rows) and not labeller.roles.is_quiet:
         notify(f"{left_out:,} of {store.n_rows:,} rows have no value of {name!r}, and are left out.")
     if not (n_rows := int(totals.rows.sum())):
         raise TablewoodError("The weight is zero for every row with a target. At least one weight must be above zero.")
-    if totals.least == totals.greatest:
-        raise TablewoodError(
-            f"The target {name!r} is constant in the {n_rows:,} rows that count, so there is nothing to learn. "
-            "Check that it is the right column."
-        )
+    require_variety(name, np.array([totals.least, totals.greatest]), f"it is one value in {n_rows:,} rows")
     is_grouped = labeller.roles.group is not None
     return Labelled(blocks, columns, n_rows, totals.total / n_rows, labeller.n_classes, is_grouped), totals
 
