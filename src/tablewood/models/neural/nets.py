@@ -29,7 +29,8 @@ class Output:
     high: float | None = None
 
     def apply(self, mean: np.ndarray) -> np.ndarray:
-        return np.clip(self.centre + self.spread * mean.astype(np.float64), self.low, self.high)
+        low, high = -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high
+        return np.clip(self.centre + self.spread * mean.astype(np.float64), low, high)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
