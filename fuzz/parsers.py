@@ -62,6 +62,7 @@ def any_number(text: str) -> None:
 def _as_dateutil(text: str) -> str:
     """It takes no other digits than these, and not the 13:00 pm that people write."""
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+    text = re.sub(r"(?<=[ap]m)(?=[a-z])", " ", text)  # or it takes "pmutc" for a zone
     return re.sub(r"((?:1[3-9]|2[0-3]):[:.,\d]+) ?p\.?m\.?", r"\1", text)
 
 

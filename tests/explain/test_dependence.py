@@ -113,7 +113,7 @@ def test_the_planted_curve_is_recovered(sales):
 def test_the_planted_interactions_rank_first():
     table = tw.demo_table(20_000).filter(pl.col("year_made") > 1000)
     rows = table.select("year_made", "sale_date", "weight_kg", "product_class", "enclosure", "climate", "paint")
-    forest = tw.ForestRegressor(20, log_target=True, max_features=1.0, random_state=0).fit(rows, table["price"])
+    forest = tw.ForestRegressor(80, log_target=True, max_features=1.0, random_state=0).fit(rows, table["price"])
     found = tw.interactions(forest, rows, sample=2000)
     assert [set(pair) for pair in found.pairs[:2]] == [set(truths.AGE), set(truths.INTERACTION)]
     prices = tw.dependence(forest, rows, truths.INTERACTION, grid=(["Open", "Cab with AC"], ["Cold", "Hot"])).average

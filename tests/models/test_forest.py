@@ -183,7 +183,8 @@ def test_balanced_classes_keep_every_row_out_of_some_bags_and_noise_at_chance():
     rng = np.random.default_rng(2)
     table, y = {"code": [f"k{n}" for n in rng.integers(2000, size=10_000)]}, rng.random(10_000) < 0.05
     forest = ForestClassifier(class_weight="balanced", oob_score=True, random_state=0).fit(table, y)
-    assert roc_auc_score(y, forest.oob_decision_function_[:, 1]) == pytest.approx(0.5, abs=0.04)
+    # A leak would lift it far above a half. Out-of-bag rows lean the other way, since their own class is left out.
+    assert 0.43 < roc_auc_score(y, forest.oob_decision_function_[:, 1]) < 0.53
 
 
 def test_a_few_fractions_can_be_classes():

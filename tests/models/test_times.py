@@ -72,3 +72,10 @@ def test_a_placeholder_does_not_hide_a_forests_clock_from_its_intervals():
     forest = tw.ForestRegressor(40, random_state=0).fit(X[:TRAINED], y[:TRAINED])
     past, future = (np.diff(forest.predict_interval(rows)).mean() for rows in (X[900:TRAINED], X[TRAINED:]))
     assert future > 1.3 * past
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_shift_among_the_held_out_rows_keeps_the_time(seed):
+    X = np.column_stack([np.arange(1_500.0), np.random.default_rng(seed).normal(size=1_500)])
+    model = tw.BoostingRegressor(60, learning_rate=0.2, time=0, random_state=seed, n_jobs=1)
+    assert model.fit(X, X[:, 1] + 3 * (X[:, 0] >= 1_200)).predict([[1_600, 0]]) > 2.5

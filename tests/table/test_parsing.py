@@ -75,7 +75,20 @@ def test_words_are_not_numbers(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["--5", "+-5", "-5-", "-$-5", "10\u00b3", "2\u2074", "10\u2082", "13:00 am", "99:00 pm"]
+    "text",
+    [
+        "--5",
+        "+-5",
+        "-5-",
+        "-$-5",
+        "10\u00b3",
+        "2\u2074",
+        "10\u2082",
+        "13:00 am",
+        "99:00 pm",
+        "-0:15 PM",
+        "2 days 1:00 pm",
+    ],
 )
 def test_two_signs_a_raised_digit_or_an_impossible_hour_make_no_number(text):
     assert parse_number(text) == (None, None)

@@ -37,12 +37,18 @@ class Probe(NamedTuple):
 
     def losses(self, rows: Rows, raw: np.ndarray) -> np.ndarray:
         """Each row's squared error, of its number or of its probabilities, times its weight."""
-        if self.n_classes:
-            chances = finish(raw, "probability")
-            each = 1 + (chances**2).sum(axis=1) - 2 * chances[np.arange(len(raw)), rows.values.astype(np.intp)]
-        else:
-            each = (raw[:, 0] - rows.values) ** 2
+        each = (self._errors(rows, raw) ** 2).sum(axis=1)
         return each if rows.weights is None else each * rows.weights
+
+    def shift(self, rows: Rows, raw: np.ndarray) -> float:
+        """The part of the mean loss that comes from an error which all the rows share."""
+        shared = np.average(self._errors(rows, raw), axis=0, weights=rows.weights)
+        return float((shared**2).sum() * (1 if rows.weights is None else rows.weights.mean()))
+
+    def _errors(self, rows: Rows, raw: np.ndarray) -> np.ndarray:
+        if not self.n_classes:
+            return raw - rows.values[:, None]
+        return finish(raw, "probability") - (rows.values[:, None] == np.arange(self.n_classes))
 
     def _grow(self, rows: Rows, min_leaf: int) -> tuple[Ensemble, Bagging, np.ndarray]:
         n_rows, width = rows.matrix.shape

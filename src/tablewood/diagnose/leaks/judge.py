@@ -87,7 +87,8 @@ class Judge:
             return bool(predicted[clue.rows, clue.classes[0]].mean() > 0.8)
         mistakes, smaller = self._mistakes(predicted, clue)
         least = 0.2 if clue.classes and clue.is_measured else 0
-        return mistakes < max(times * clue.unexplained * smaller + 3, least * smaller)
+        share = min(times * clue.unexplained, 0.5)  # to miss half of the smaller side is not to find it easy
+        return mistakes < max(share * smaller + 3, least * smaller)
 
     def is_one_part_of_a_rule(self, clue: Clue, without: set[str]) -> bool:
         """Whether the other columns explain what it gets wrong. They cannot explain the slips of a leak."""

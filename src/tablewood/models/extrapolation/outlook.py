@@ -19,6 +19,7 @@ _PERIODS = 8  # errors that are close in time move together, so evidence is coun
 _STANDARD_ERRORS = 2.0
 _LEAST_RISE = 0.5  # over the training period, in typical errors
 _LEAST_GAIN = 0.02  # of the loss
+_LASTING = 0.25  # the share of a late shift, in loss, that is expected to last
 _LEAST_UNKNOWN = 0.05  # the share of the times' variance that other columns must leave, for a slope to be measured
 
 
@@ -71,20 +72,26 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int, 
     if not rivals:
         return Outlook(RECENT)
 
-    def losses(outlook: Outlook) -> np.ndarray:
+    def predict(outlook: Outlook) -> np.ndarray:
         trend = outlook.past_trend
         with _cut(train.matrix, earlier, outlook.alike):
             raw = probe.predict(train if trend is None else trend.taken_from(train, earlier), valid.matrix)
-        each = probe.losses(valid, raw if trend is None else trend.put_back(raw, later))[np.argsort(later)]
+        return raw if trend is None else trend.put_back(raw, later)
+
+    def losses(raw: np.ndarray) -> np.ndarray:
+        each = probe.losses(valid, raw)[np.argsort(later)]
         return np.array([period.mean() for period in np.array_split(each, min(_PERIODS, len(each)))])
 
     best = Outlook(RECENT)
-    to_beat = losses(best)
-    if has_proxies and (timeless := losses(Outlook(EVERY_ROW))).mean() < to_beat.mean():  # plainer, so needs no proof
-        best, to_beat = Outlook(EVERY_ROW), timeless
+    to_beat = losses(predict(best))
+    if has_proxies:
+        # It is plainer, so needs no proof. But only with the time can the refit learn a change that came lately.
+        timeless = predict(Outlook(EVERY_ROW))
+        if to_beat.mean() - losses(timeless).mean() > _LASTING * probe.shift(valid, timeless):
+            best, to_beat = Outlook(EVERY_ROW), losses(timeless)
     for rival in rivals:  # the plainest first, and each must be proven better than the best before it
         if _is_material(rival, to_beat.mean() ** 0.5, train) and _is_proven(
-            to_beat - (own := losses(rival)), to_beat.mean()
+            to_beat - (own := losses(predict(rival))), to_beat.mean()
         ):
             best, to_beat = rival, own
     return best

@@ -70,7 +70,8 @@ def _value(dressed: re.Match[str], decimal: str) -> Number | None:
 
 def _seconds(clock: re.Match[str]) -> float | None:
     days, minus, hour, minute, second, half = clock.groups("0")
-    if (hours := int(hour) if half == "0" else hour_of_day(int(hour), half)) is None:
+    hours = int(hour) if half == "0" else hour_of_day(int(hour), half)
+    if hours is None or (half != "0" and (clock[1] or clock[2])):  # a time of day has neither days nor a sign
         return None
     seconds = (hours * 60 + int(minute)) * 60 + float(second)
     return int(days) * 86_400 + (-seconds if minus == "-" else seconds)
