@@ -3,7 +3,7 @@ BIN := .venv/bin
 # On Linux the plain build brings several GB of CUDA. Where pip is offered no CPU build, the net's tests are skipped.
 TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
-BENCHMARKS := forest bandwidth tables contributions detours splits_and_scores blend neural intervals study report command large
+BENCHMARKS := forest bandwidth tables contributions detours blend neural intervals study report command large
 
 .PHONY: demo test test-oldest lint bench
 

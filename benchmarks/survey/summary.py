@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from shapes import SHAPES
+from shapes import ODD, SHAPES, SIZES
 
 
 def details(lines):
@@ -19,31 +19,36 @@ def details(lines):
 
 
 def ratios(lines):
-    """For each job and table, our slowest interface beside its fastest peer."""
-    shapes = [shape for shape in SHAPES if any(line["shape"] == shape for line in lines)]
+    """For each job, the range of our interfaces beside their fastest peers; and the worst ratio of losses."""
     rows = []
     for job, of_job in groupby(_in_order(lines), lambda line: line["job"]):
         cells = {shape: list(group) for shape, group in groupby(of_job, lambda line: line["shape"])}
-        rows.append([job, *(_ratio(cells[shape]) if shape in cells else "" for shape in shapes), _growth(cells)])
-    return _table(["Job", *shapes, "2m: time over 100k; memory"], rows)
+        sizes = [_range([cells[size]]) if size in cells else "" for size in SIZES]
+        odd = [cells[shape] for shape in ODD if shape in cells]
+        losses = [one["loss"] / peer["loss"] for one, peer in _pairs(cells.values()) if peer.get("loss")]
+        rows.append([job, *sizes, f"{_range(odd)} ({len(odd)})" * bool(odd), f"{max(losses):.2f}" if losses else ""])
+        rows[-1].append(_growth(cells))
+    return _table(["Job", *SIZES, "Odd shapes", "Loss", "2m over 100k"], rows)
 
 
-def _ratio(lines):
-    ours = [line for line in lines if line["is_ours"]]
-    if not ours or any("error" in line or line.get("stopped") for line in ours):
+def _pairs(tables):
+    for lines in tables:
+        peers = [line for line in lines if not line["is_ours"] and "error" not in line]
+        for line in lines:
+            rivals = [peer for peer in peers if line["name"] in (peer["against"] or [line["name"]])]
+            if line["is_ours"] and "memory" in line and rivals:
+                yield line, min(rivals, key=lambda peer: peer["seconds"])
+
+
+def _range(tables):
+    ours = [line for lines in tables for line in lines if line["is_ours"]]
+    if not ours or any("memory" not in line for line in ours):
         return "**failed**"
-    peers = [line for line in lines if not line["is_ours"] and "error" not in line]
-    pairs = []
-    for line in ours:
-        if rivals := [peer for peer in peers if line["name"] in (peer["against"] or [line["name"]])]:
-            pairs.append((line, min(rivals, key=lambda peer: peer["seconds"])))
-    if not pairs:
+    found = sorted((peer["seconds"] / line["seconds"], "stopped" in peer) for line, peer in _pairs(tables))
+    if not found:
         return f"{max(line['seconds'] for line in ours):.2g} s"
-    line, peer = min(pairs, key=lambda pair: pair[1]["seconds"] / pair[0]["seconds"])
-    ratio = peer["seconds"] / line["seconds"]
-    losses = [one["loss"] / rival["loss"] for one, rival in pairs if one["loss"] is not None and rival.get("loss")]
-    speed = f"{'>' if peer.get('stopped') else ''}{ratio:.{1 if ratio < 10 else 0}f}x"
-    return f"{speed} ({max(losses):.2f})" if losses else speed
+    ends = (f"{'>' * stopped}{ratio:.{(ratio < 10) + (ratio < 0.1)}f}" for ratio, stopped in (found[0], found[-1]))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def _growth(cells):
