@@ -27,7 +27,16 @@ def test_codes_that_differ_in_case_are_different_levels_and_classes(levels, lear
     assert match_labels([f"{cell} " for cell in cells], classes, "gene").tolist() == codes.tolist()
 
 
-@pytest.mark.parametrize("cells", [["Y", "y", "n", "N"], ["Oslo", "OSLO", "McDonald", "mcdonald"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Y", "y", "n", "N"],
+        ["Oslo", "OSLO", "McDonald", "mcdonald"],
+        ["No", "no", "maybe"],
+        ["OK", "ok", "bad"],
+        ["NY", "ny", "Texas", "texas"],
+    ],
+)
 def test_words_that_differ_in_case_are_one(cells):
     assert tw.read_table({"x": cells})["x"].n_unique() == len(read_labels(cells, "x")[0]) == 2
 
@@ -43,6 +52,16 @@ def test_dates_with_a_short_year_first_are_refused_and_with_it_last_are_read(spa
     with pytest.raises(tw.TablewoodError, match="may start with their year"):
         tw.read_table({"day": [day.strftime("%y-%m-%d") for day in days]})
     assert tw.read_table({"day": [day.strftime("%d-%m-%y") for day in days]})["day"].to_list() == days
+
+
+def test_the_ends_of_months_have_their_year_last():
+    days = [date(2005, 1, 31), date(2008, 2, 29), date(2019, 4, 30)]
+    assert tw.read_table({"day": [day.strftime("%d/%m/%y") for day in days]})["day"].to_list() == days
+
+
+def test_classes_that_differ_only_in_case_are_told():
+    with pytest.warns(tw.TablewoodWarning, match="'M', 'm' are different classes"):
+        read_labels(["M", "m", "F"], "sex")
 
 
 def test_a_doubtful_comma_between_semicolons_is_refused(saved):

@@ -1,6 +1,7 @@
 """Deciding how a column is read, from all of its cells. Row order plays no part."""
 
 import re
+from calendar import monthrange
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -97,7 +98,11 @@ def _refuse_years_first(name: str, texts: list[str]) -> None:
     found = list(filter(None, map(_THREE_PAIRS.match, texts)))
     firsts, months, lasts = ([int(one[place]) for one in found] for place in (1, 3, 4))
     could_be = found and max(months) <= 12 and min(lasts) > 0 and max(lasts) <= 31 and max(firsts) > 12
-    if could_be and max(lasts) - min(lasts) > max(firsts) - min(firsts):
+    are_month_ends = could_be and all(
+        month and day == monthrange(2000 + year, month)[1]
+        for day, month, year in zip(firsts, months, lasts, strict=True)
+    )
+    if could_be and not are_month_ends and max(lasts) - min(lasts) > max(firsts) - min(firsts):
         raise TablewoodError(
             f"Column {name!r} has dates that may start with their year: {show(sorted(one.string for one in found))}. "
             "If so, write them as 2024-01-31; if they end with it, give date_order='day-first' / --date-order."

@@ -87,7 +87,8 @@ def _hold_out_highest(values: np.ndarray, valid_size: float, units: str) -> Spli
     border = np.partition(values, -wanted)[-wanted]
     choices = [held for held in (values >= border, values > border) if 0 < np.count_nonzero(held) < len(held)]
     # Nearest by odds: half of the rows are nearer to a fifth than a handful is.
-    odds = np.array([count / (len(values) - count) for count in (wanted, *map(np.count_nonzero, choices))])
+    counts = np.array([wanted, *map(np.count_nonzero, choices)])
+    odds = counts / (len(values) - counts)
     return _split(choices[np.abs(np.log(odds[1:] / odds[0])).argmin()])
 
 

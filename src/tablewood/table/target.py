@@ -70,6 +70,9 @@ def _notify_of_readings(name: str, distinct: list[Any], keys: list[str | None], 
     texts = [(label.strip(), key) for label, key in zip(distinct, keys, strict=True) if isinstance(label, str)]
     if merged := [f"{text!r} as {labels[key]!r}" for text, key in texts if key is not None and text != labels[key]]:
         notify(f"In {name!r}, other spellings are read as one class: {', '.join(merged[:5])}. Rename any that differ.")
+    spellings = Counter(key.casefold() for key in labels)
+    if apart := [key for key in labels if spellings[key.casefold()] > 1]:
+        notify(f"In {name!r}, {show(sorted(apart))} are different classes. If case is a slip there, spell them alike.")
     if "NA" in labels:
         notify(f"In {name!r}, 'NA' is a class like the other codes. If it means no label, empty those cells.")
     if gaps := [text for text, key in texts if text and key is None]:
@@ -136,7 +139,7 @@ def _meaning(key: str) -> Any:
 
 def _as_array(values: Any, name: str) -> np.ndarray | pl.Series:
     """Text that Polars or Arrow holds stays there."""
-    if hasattr(values, "explain"):  # of Polars or Dask. Computed apart from its table, it might come in another order.
+    if hasattr(type(values), "explain"):  # of Polars or Dask. Computed apart from its table, it may change its order.
         raise TablewoodError(f"{name!r} is lazy. Collect or compute the table once, and take X and {name!r} from that.")
     if hasattr(values, "columns") and values.shape[1] == 1:
         values = (

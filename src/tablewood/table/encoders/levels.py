@@ -79,12 +79,6 @@ def find_levels(column: Column, reading: Reading, preparation: Preparation) -> t
     return replace(encoder, fill=key), levels
 
 
-def group_levels(column: Column, preparation: Preparation) -> tuple[TextEncoder, Levels, dict[str, str]]:
-    """As `find_levels`, in sorted order and with their labels."""
-    encoder, levels = find_levels(spelled := column.as_levels(), column.reading, preparation)
-    return encoder, levels.sorted(), spelled.labels()
-
-
 def in_order(levels: Levels, encoder: TextEncoder, order: Sequence[Any] | None, labels: dict[str, str]) -> Levels:
     """In natural order, or as the user's levels: all of them, also those that these rows lack."""
     if not order:
