@@ -33,3 +33,12 @@ def test_new_rows_that_repeat_training_rows_by_chance_are_new(n_rows, patterns_p
         assert not seen.has_most_of(matrix[-size:], values[-size:])
     if patterns_per_row >= 20 and n_rows > 30:
         assert seen.has_most_of(matrix[1:n_rows:2], values[1:n_rows:2])
+
+
+def test_new_rows_of_a_sorted_table_of_few_patterns_are_not_taken_for_training_rows():
+    def draw(rows):
+        matrix = np.random.default_rng(rows).integers(12, size=(rows, 4)).astype(float)
+        matrix = matrix[np.lexsort(matrix.T)]
+        return matrix, matrix.sum(axis=1)
+
+    assert not learn_seen(*draw(200_000), None).has_most_of(*draw(5_000))

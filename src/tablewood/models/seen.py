@@ -39,7 +39,9 @@ class Seen(NamedTuple):
 def learn_seen(matrix: np.ndarray, values: np.ndarray, schema: Schema | None) -> Seen:
     """Means of the target are left out, since training rows get them from other folds."""
     n_rows = len(values)
-    rows = _evenly(np.arange(n_rows), max(_PROBED_ROWS, int(_PROBED_PER_ROOT * n_rows**0.5)))
+    size = min(n_rows, max(_PROBED_ROWS, int(_PROBED_PER_ROOT * n_rows**0.5)))
+    # At random, since even steps through a sorted table would pass over its repeats.
+    rows = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
     usable = [schema is None or schema.features[place].part not in TARGET_MEANS for place in range(matrix.shape[1])]
     features = _evenly(np.flatnonzero(usable).astype(np.int64), _FEATURES)
     probed = matrix[np.ix_(rows, features)]
