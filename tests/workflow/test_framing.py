@@ -163,6 +163,10 @@ def test_many_whole_numbers_are_classes_only_where_neighbours_are_unlike(seed):
         "species": {"a": a + centres[0, codes], "b": b + centres[1, codes], "y": codes},
         "age": {"a": a + codes / 10, "b": b + np.sin(codes / 4), "y": codes},
         "noise": {"a": a, "y": codes},
+        "panel": {
+            name: np.repeat(values[:300], 20)
+            for name, values in {"a": a + codes / 5, "b": b, "c": c, "d": a[::-1], "y": codes}.items()
+        },
         "count": {"a": a, "b": b, "y": (b > 0) * np.minimum(random.poisson(np.exp(2 + a / 2 + c / 3)), 30)},
         "price": {"a": a + centres[0, codes], "y": codes * 50},
     }

@@ -24,7 +24,7 @@ from tablewood.table.sources import as_frame
 from tablewood.table.splits import group_codes
 from tablewood.table.target import match_labels, read_labels, read_numbers
 from tablewood.table.typed import TypedTable, type_table
-from tablewood.workflow.framing.codes import has_no_order
+from tablewood.workflow.framing.codes import ARE_CODES, has_no_order
 from tablewood.workflow.framing.dates import real_times
 from tablewood.workflow.framing.duplicates import fingerprints
 from tablewood.workflow.framing.problem import Problem
@@ -111,8 +111,7 @@ def frame_problem(
     thread_count(n_jobs)
     chosen, task_reason = choose_task(typed.column(target).to_series(), task, metric)
     if chosen == "regression" and not (task or metric) and has_no_order(typed.column(target), source.predictors):
-        chosen = "classification"
-        task_reason = "The target's numbers are codes, in no order; if they are amounts, set task to regression."
+        chosen, task_reason = "classification", ARE_CODES
     if chosen == "regression":
         classes, truth = None, read_numbers(typed.target(target), target)
     else:
