@@ -97,3 +97,32 @@ def test_the_command_fits_checks_predicts_and_scores_a_folder(is_on_cluster, req
     assert (scored["rows"], scored["scored_on"]) == (24_000, "training")
     status, refused = run(capsys, "predict", out, folder, "--out", folder / "part-1.csv")
     assert (status, "is an input" in refused["error"]) == (1, True)
+
+
+def test_numbered_classes_are_classes_as_in_memory(budget):
+    random = np.random.default_rng(0)
+    codes = random.integers(30, size=20_000)
+    table = pl.DataFrame(random.normal(size=(30, 2))[codes] + random.normal(0, 0.1, (20_000, 2))).with_columns(y=codes)
+    study = tw.fit(table.lazy(), "y", memory=budget, effort="quick")
+    assert study.sampled
+    assert study.model.classes_.tolist() == list(range(30))
+
+
+@pytest.mark.filterwarnings("ignore:The time column")
+@pytest.mark.parametrize("time", ["sale_date", None])
+def test_a_stray_time_that_the_sample_lacks_is_a_gap(time, budget):
+    x = np.random.default_rng(0).normal(size=(2, 30_000))
+    days = np.datetime64("2015-01-01") + np.arange(30_000) // 15
+    days[7] = "9999-12-31"
+    table = pl.DataFrame({"x": x[0], "sale_date": days, "y": x.sum(0) + np.arange(30_000) / 1_500})
+    study = tw.fit(table.lazy(), "y", time=time, memory=budget, effort="quick")
+    assert study.sampled
+    later = {"x": [0.0, 0.0], "sale_date": ["2018-01-01", "2030-01-01"]}
+    assert study.model.out_of_range(later).flags.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("rows", [60, 30_000])
+def test_a_doubtful_comma_between_semicolons_is_refused_in_a_folder_of_any_size(rows, tight, tmp_path):
+    (tmp_path / "part.csv").write_text("y;weight\n" + "1;1,250\n2;2,375\n3;1,125\n" * (rows // 3))
+    with pytest.raises(tw.TablewoodError, match="semicolons"):
+        tw.ForestRegressor(4, memory=tight).fit(tmp_path, "y")

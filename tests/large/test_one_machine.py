@@ -198,3 +198,16 @@ def test_nothing_is_left_on_disk_and_a_folder_that_cannot_be_written_is_named(ta
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
     with pytest.raises(tw.TablewoodError, match=r"Cannot keep .*gone.*TMPDIR"):
         forest(tight).fit(table.lazy(), "y")
+
+
+def test_an_ignored_time_comes_from_the_same_run_of_a_query(shop):
+    runs = []
+
+    def shuffled(frame):
+        runs.append(frame.sample(fraction=1, shuffle=True, seed=len(runs)))
+        return runs[-1]
+
+    query = shop(600).select("x", "day", "y").lazy().map_batches(shuffled, projection_pushdown=False)
+    model = tw.BlendRegressor([tw.ForestRegressor(4)], time="day", kinds={"day": "ignore"}, random_state=0)
+    found = model.fit(query, "y").predict_interval(runs[-1])
+    np.testing.assert_array_equal(found, model.fit(runs[-1], "y").predict_interval(runs[-1]))

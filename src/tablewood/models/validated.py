@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.models.base import Model
@@ -12,8 +13,10 @@ from tablewood.models.inputs import target_name
 from tablewood.models.job import Job, Learned, make_job
 from tablewood.models.settings import is_whole, refuse, thread_count, tree_seeds
 from tablewood.table.names import find_column
+from tablewood.table.parts.beside import in_one_run
+from tablewood.table.parts.opening import open_large
 from tablewood.table.preparation import Preparation
-from tablewood.table.sources import as_columns, has_no_names
+from tablewood.table.sources import as_columns, as_frame, has_no_names
 from tablewood.table.typed import TypedTable, type_table
 
 
@@ -25,6 +28,10 @@ class Validated(Model):
 
         Rows with the same value in `groups` are held out together.
         """
+        if self.time is not None and isinstance(X, pl.LazyFrame) and open_large(X, self.memory) is None:
+            # An ignored time is read apart, and a second run of the query could give it in another order.
+            X, y, sample_weight, groups = in_one_run(X, y=y, sample_weight=sample_weight, groups=groups)
+            X = as_frame(X)
         given = self._in_memory(X, y, sample_weight, groups)
         return self if given is None else self._fit(*given, source=X)
 

@@ -35,14 +35,15 @@ class Opened(NamedTuple):
 def open_to_type(source: Any, as_written: Collection[str], sheet: str | int | None = None) -> Opened:
     """As `as_columns`, but a text file's plain numbers may be numbers already, except in the columns `as_written`."""
     if isinstance(source, (str, os.PathLike)):
-        from tablewood.table.files.opening import read_cast
-        from tablewood.table.parts.folders import names_many
+        from tablewood.table.files.opening import has_semicolons, read_cast
+        from tablewood.table.parts.folders import input_files, names_many
 
         if not names_many(source):
             require_polars()
             frame, separator = read_cast(source, sheet, as_written)
             floats = [name for name, dtype in frame.schema.items() if dtype == pl.Float64] if separator else []
             return Opened(as_columns(frame), set(floats), separator == ";")
+        return Opened(as_columns(source, sheet=sheet), (), has_semicolons(input_files(source)[0]))
     return Opened(as_columns(source, sheet=sheet))
 
 

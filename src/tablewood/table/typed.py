@@ -110,7 +110,16 @@ def _type_opened(
     names, n_rows = tuple(opened.columns), len(next(iter(opened.columns.values()), ()))
     raw = opened.columns if only is None else {name: opened.columns[name] for name in names if name in only}
     cells = raw_cells(raw, chosen_kinds(preparation, list(raw)), pointed=opened.pointed)
-    return type_cells(cells, preparation, names, n_rows, opened=opened, problems=problems, target=target)
+    return type_cells(
+        cells,
+        preparation,
+        names,
+        n_rows,
+        opened=opened,
+        problems=problems,
+        target=target,
+        has_semicolons=opened.has_semicolons,
+    )
 
 
 def chosen_kinds(preparation: Preparation, names: Sequence[str]) -> dict[str, Any]:
@@ -137,6 +146,7 @@ def type_cells(
     opened: Opened | None = None,
     problems: dict[str, str] | None = None,
     target: str | None = None,
+    has_semicolons: bool = False,
 ) -> TypedTable:
     kinds = chosen_kinds(preparation, names)
     surveys = {name: survey(name, cells[name], kinds[name]) for name in cells}
@@ -157,7 +167,7 @@ def type_cells(
     for name, found in surveys.items():
         try:
             typed[name] = decide(name, cells[name], found, kinds[name], preparation.choice("date_order", name), marks)
-            if (guessed := not marks and kinds[name] is None) and opened is not None and opened.has_semicolons:
+            if (guessed := not marks and kinds[name] is None) and has_semicolons:
                 _refuse_guessed_thousands(typed[name], found)
         except TablewoodError as error:
             if problems is None:

@@ -21,7 +21,7 @@ _LINE_END = re.compile(rb"\r\n?|\n|\Z")
 
 class Delimited:
     def __init__(self, text: TextFile) -> None:
-        self._text, self.separator = text, _separator(text.start)
+        self._text, self.separator = text, find_separator(text.start)
         top = list(islice(_every_record(text, self.separator), TOP_ROWS))
         position = find_header([row for row, _ in top])
         header, self._skipped = top[position]
@@ -68,7 +68,7 @@ def _fit_last_separator(header: list[str], rows: list[list[str]]) -> list[str]:
     return header
 
 
-def _separator(start: str) -> str:
+def find_separator(start: str) -> str:
     sample = "".join(line[0] for line in islice(LINE.finditer(start, 0, _SAMPLE), TOP_ROWS))
     if not any(separator in sample for separator in _SEPARATORS[1:]):  # nothing to choose from
         return ","

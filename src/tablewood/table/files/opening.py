@@ -12,8 +12,9 @@ from typing import NamedTuple
 import polars as pl
 
 from tablewood.errors import TablewoodError
+from tablewood.notices import quietly
 from tablewood.table.files.columnar import COLUMNAR_STARTS, open_columnar
-from tablewood.table.files.delimited import Delimited
+from tablewood.table.files.delimited import Delimited, find_separator
 from tablewood.table.files.grid import Pieces
 from tablewood.table.files.json_rows import JSON_START, open_json
 from tablewood.table.files.layout import name_and_trim
@@ -46,6 +47,16 @@ def read_cast(path: str | os.PathLike[str], sheet: str | int | None, as_written:
     with _naming(path):
         pieces, separator = _open(SavedFile(path, is_held=True), sheet, as_written)
         return CastFile(pl.concat(pieces()), separator)
+
+
+def has_semicolons(path: str | os.PathLike[str]) -> bool:
+    """Between its cells. Only the top is read."""
+    with _naming(path), quietly():
+        saved = SavedFile(path, is_held=False)
+        if saved.is_workbook or saved.start.startswith(COLUMNAR_STARTS):
+            return False
+        start = TextFile(saved).start
+        return not JSON_START.match(start) and find_separator(start) == ";"
 
 
 class FilePieces:

@@ -59,10 +59,11 @@ def on_a_worker(work: Callable[..., Result], parts: Parts, progress: Callable[..
 
 
 def files_of(path: str | os.PathLike[str], sheet: str | int | None, budget: Budget) -> Parts:
+    from tablewood.table.files.opening import has_semicolons
     from tablewood.table.parts.folders import check_headers, list_files
 
     check_headers(files := list_files(path, sheet))
-    return Parts(files, budget)
+    return Parts(files, budget, has_semicolons=files[0].path.is_file() and has_semicolons(files[0].path))
 
 
 @contextmanager

@@ -64,6 +64,7 @@ class Parts:
     client: Any = None  # of the Dask cluster that reads them
     beside: dict[str, Part] = field(default_factory=dict)  # more columns, each as long as the table; never on a cluster
     errand: Any = None  # on a worker that conducts the work itself, the state of that task
+    has_semicolons: bool = False  # between the cells of its first file
 
     @property
     def is_far(self) -> bool:

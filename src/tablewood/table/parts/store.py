@@ -75,10 +75,10 @@ class Store:
 def read_store(parts: Parts, preparation: Preparation, threads: int, target: str | None = None) -> Iterator[Store]:
     """`target` is as in `type_table`."""
     with running(parts, threads) as runner:
-        store, respelled = _read(runner, parts.budget, preparation, target, frozenset())
+        store, respelled = _read(runner, parts, preparation, target, frozenset())
         if respelled:
             store.blocks.clear()
-            store = _read(runner, parts.budget, preparation, target, respelled)[0]
+            store = _read(runner, parts, preparation, target, respelled)[0]
         yield store
 
 
@@ -87,7 +87,7 @@ def joined(pieces: list[Block], threads: int = 1) -> Block:
 
 
 def _read(
-    runner: Runner, budget: Budget, preparation: Preparation, target: str | None, as_written: frozenset[str]
+    runner: Runner, parts: Parts, preparation: Preparation, target: str | None, as_written: frozenset[str]
 ) -> tuple[Store, frozenset[str]]:
     """Also the columns that began like numbers in some block and proved to be text, which casting has respelled."""
     blocks = runner.read(partial(_keep, preparation, as_written))
@@ -97,13 +97,13 @@ def _read(
     names = found.layout.columns
     preparation = preparation.for_columns(names)
     cells = {name: found.tallies[name].cells() for name in names if name in found.tallies}
-    values = type_cells(cells, preparation, names, n_rows, target=target)
+    values = type_cells(cells, preparation, names, n_rows, target=target, has_semicolons=parts.has_semicolons)
     readings = {name: column.reading for name, column in values.typed.items()}
     witnesses = {name: Witnesses(one) for name, one in readings.items() if one.kind == "number" and cells[name].texts}
     for name, one in witnesses.items():
         one.gather(cells[name])
     typing, starts = Typing(readings, witnesses, preparation, names), [0, *accumulate(found.rows[:-1])]
-    store = Store(runner, budget, blocks, starts, n_rows, found.size / n_rows, typing, values, found.tallies)
+    store = Store(runner, parts.budget, blocks, starts, n_rows, found.size / n_rows, typing, values, found.tallies)
     return store, frozenset(name for name in found.cast if readings[name].kind in ("text", "boolean"))
 
 

@@ -11,6 +11,7 @@ from tablewood.explain.wording import count
 from tablewood.models.blend.estimators import BlendRegressor
 from tablewood.models.blend.mixing import Mixer
 from tablewood.models.extrapolation.outlook import Outlook, choose_outlook
+from tablewood.models.extrapolation.times import strays_as_gaps
 from tablewood.models.extrapolation.trend import Trend
 from tablewood.models.forests import ForestClassifier, ForestRegressor
 from tablewood.models.job import make_job
@@ -48,7 +49,7 @@ class LargeConduct(Conduct):
         self.bench.skipped = [Skipped("blend", reason) if one.step == "blend" else one for one in self.bench.skipped]
 
     def _fit_for(self, valid: Problem, train: Problem, recipe: Recipe) -> Any:
-        side = Side.of(train, recipe)
+        side = self._side(train, recipe)
         if self.design is not None:
             rows = self.sample.typed.take(np.searchsorted(self.frame.problem.positions, valid.positions))
             side = side.without(valid, rows, self.whole.group)
@@ -58,7 +59,16 @@ class LargeConduct(Conduct):
         return self._fit_side(train, side)
 
     def _fit_all(self) -> Any:
-        return self._fit_side(self.frame.final, Side.of(self.frame.final, self.bench.recipe))
+        return self._fit_side(self.frame.final, self._side(self.frame.final, self.bench.recipe))
+
+    def _side(self, train: Problem, recipe: Recipe) -> Side:
+        """The whole table may have a stray time that the sample lacks."""
+        side = Side.of(train, recipe)
+        if side.time is None:
+            return side
+        with quietly():
+            values = strays_as_gaps(replace(self.store.values, preparation=side.preparation), side.time)
+        return replace(side, preparation=values.preparation)
 
     def _score_other_split(self) -> None:
         self.bench.skipped.append(Skipped("other split", "It would take one more forest of the whole table."))

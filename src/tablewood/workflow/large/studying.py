@@ -6,10 +6,12 @@ from typing import Any
 
 from tablewood.models.large.entry import draw_sample
 from tablewood.models.settings import thread_count
+from tablewood.table.limits import MAX_CLASSES
 from tablewood.table.parts.parts import Parts
-from tablewood.table.parts.store import read_store
+from tablewood.table.parts.store import Store, read_store
 from tablewood.workflow.conduct import Conduct
-from tablewood.workflow.framing.reading import frame_problem, preparation_for, read_seed, read_source
+from tablewood.workflow.framing.codes import ARE_CODES, has_no_order
+from tablewood.workflow.framing.reading import Source, frame_problem, preparation_for, read_seed, read_source
 from tablewood.workflow.large.conduct import LargeConduct
 from tablewood.workflow.large.sampling import MOST_ROWS, choose_labeller, in_the_table
 from tablewood.workflow.records import Sampled, listed
@@ -32,7 +34,11 @@ def study_parts(
         whole = read_source(store.values, **reading)
         labeller, chosen, task_reason = choose_labeller(store, whole, task, metric)
         drawn = draw_sample(store, labeller, seed, MOST_ROWS)
-        sample, rows = replace(whole, typed=drawn.table), drawn.sampling.rows
+        if chosen == "regression" and not (task or metric) and _holds_codes(store, replace(whole, typed=drawn.table)):
+            labeller, chosen, _ = choose_labeller(store, whole, "classification", None)
+            drawn, task_reason = draw_sample(store, labeller, seed, MOST_ROWS), ARE_CODES
+        typed = replace(drawn.table, preparation=whole.typed.preparation)  # which names the time's placeholders
+        sample, rows = replace(whole, typed=typed), drawn.sampling.rows
         problem, _, metric_reason = frame_problem(sample, chosen, metric, n_jobs, seed)
         problem = in_the_table(problem, drawn, labeller)
         more = {"store": store, "labeller": labeller, "whole": whole, "sample": sample, "memory": memory}
@@ -43,6 +49,12 @@ def study_parts(
         study = conduct(sample, problem, task_reason, metric_reason, course)
     study = replace(study, rows=rows, rows_without_target=drawn.unlabelled)
     return study if len(problem) == rows else _as_sampled(study, len(problem), parts)
+
+
+def _holds_codes(store: Store, sample: Source) -> bool:
+    target = str(sample.target)
+    is_few = len(store.tallies[target].value_counts) <= MAX_CLASSES
+    return is_few and has_no_order(sample.typed.column(target), sample.predictors)
 
 
 def _as_sampled(study: Study, size: int, parts: Parts) -> Study:
