@@ -1,9 +1,6 @@
 """Measuring one library on one task. Each call wants a fresh process, so none inherits threads or memory."""
 
-import ctypes
-import gc
 import pickle
-import re
 import tempfile
 import time
 import warnings
@@ -11,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from forest_libraries import INTELEX, ONNX, OURS, SKLEARN, at_defaults, at_equal_settings, onnx_predictors
+from measures import reset_peak_memory, status_bytes
 
 # (fits, seconds): fitting goes on while under both figures of a pair. Small tables need many seeds for a steady loss.
 FITTING_BUDGETS = [(5, 7.0), (20, 1.5)]
@@ -49,14 +47,14 @@ def _fit(make, task, form):
     task.predict(make(0).fit(X[few].copy(), y[few].copy()), X[few].copy())
 
     seconds, losses = [], []
-    resident = _reset_peak_memory()
+    resident = reset_peak_memory()
     while any(len(seconds) < fits and sum(seconds) < budget for fits, budget in FITTING_BUDGETS):
         model = make(len(seconds))
         start = time.perf_counter()
         model.fit(X, y)
         seconds.append(time.perf_counter() - start)
         if len(seconds) == 1:
-            memory = _status_bytes("VmHWM") - resident
+            memory = status_bytes("VmHWM") - resident
         losses.append(task.loss(task.predict(model, X_test)))
     return model, {"fit": min(seconds), "loss": fmean(losses), "memory": memory, "fits": len(seconds)}
 
@@ -85,15 +83,3 @@ def _best_seconds(call):
         call()
         seconds.append(time.perf_counter() - start)
     return min(seconds)
-
-
-def _reset_peak_memory():
-    """Hand freed memory back, so that a fit cannot hide in it, and restart the peak from what is resident."""
-    gc.collect()
-    ctypes.CDLL("libc.so.6").malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    return _status_bytes("VmRSS")
-
-
-def _status_bytes(field):
-    return 1024 * int(re.search(rf"{field}:\s+(\d+) kB", Path("/proc/self/status").read_text())[1])

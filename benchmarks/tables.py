@@ -18,7 +18,8 @@ import pandas as pd
 import tasks
 from forest import _in_fresh_process
 from forest_libraries import FASTFOREST, OURS, THREADS, at_defaults
-from forest_measure import _best_seconds, _reset_peak_memory, _status_bytes
+from forest_measure import _best_seconds
+from measures import reset_peak_memory, status_bytes
 
 import tablewood as tw
 from tablewood.demo import truths
@@ -49,12 +50,12 @@ def measure(encode, path, target, warm_up):
     """The best seconds of up to three runs, and the first one's growth of peak memory."""
     warnings.simplefilter("ignore")
     encode(warm_up, truths.TARGET)
-    resident, seconds, memory = _reset_peak_memory(), [], 0
+    resident, seconds, memory = reset_peak_memory(), [], 0
     while len(seconds) < 3 and sum(seconds) < 5:
         start = time.perf_counter()
         encode(path, target)
         seconds.append(time.perf_counter() - start)
-        memory = memory or _status_bytes("VmHWM") - resident
+        memory = memory or status_bytes("VmHWM") - resident
     return min(seconds), memory
 
 
@@ -98,7 +99,7 @@ def one_row(_, names):
 
 def refusal(path, warm_up):
     tw.ForestClassifier, tw.read_table(warm_up)
-    cap = _status_bytes("VmData") + MEMORY_CAP
+    cap = status_bytes("VmData") + MEMORY_CAP
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     start = time.perf_counter()
     try:

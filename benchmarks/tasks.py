@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measures import loss_of
 
 from tablewood.demo import truths
 from tablewood.demo.sales import demo_table
 
 DATA = Path(os.environ.get("TABLEWOOD_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 DEMO = "demo"
-SMALLEST_PROBABILITY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,7 @@ class Task:
         return model.predict_proba(X) if self.classification else model.predict(X)
 
     def loss(self, predictions):
-        """RMSE, or log loss with clipped probabilities, on the test part."""
-        predictions, y = np.asarray(predictions, np.float64), self.test.y
-        if self.classification:
-            return float(-np.log(predictions[np.arange(len(y)), y].clip(SMALLEST_PROBABILITY, 1)).mean())
-        return float(np.sqrt(np.mean((predictions.ravel() - y) ** 2)))
+        return loss_of(predictions, self.test.y, self.classification)
 
 
 def specifications():

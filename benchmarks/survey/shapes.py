@@ -1,5 +1,6 @@
 """Simulated tables of sizes and shapes that no default was tuned on. Nothing here uses tablewood."""
 
+import sys
 import tempfile
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+sys.path.append(str(Path(__file__).parents[1]))  # for the whole survey: what it shares with the other benchmarks
+from measures import loss_of
+
 TARGET = "y"
 GAP = -999  # below every value, for peers that take no NaN
-SMALLEST_PROBABILITY = 1e-4
 TEST_ROWS = 20_000
 FILES = tempfile.TemporaryDirectory(prefix="tablewood-survey-")
 
@@ -76,11 +79,7 @@ class Case:
         return model.predict_proba(X) if self.classification else model.predict(X)
 
     def loss(self, predictions):
-        """RMSE, or log loss with clipped probabilities, on the test rows."""
-        predictions, y = np.asarray(predictions, np.float64), self.test.y
-        if self.classification:
-            return float(-np.log(predictions[np.arange(len(y)), y].clip(SMALLEST_PROBABILITY, 1)).mean())
-        return float(np.sqrt(np.mean((predictions.ravel() - y) ** 2)))
+        return loss_of(predictions, self.test.y, self.classification)
 
 
 def load(name, seed=0):

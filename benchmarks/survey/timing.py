@@ -1,18 +1,15 @@
 """Timing the entries of one area, in a process that an alarm ends when an entry runs too long."""
 
-import ctypes
-import gc
 import importlib
 import json
-import re
 import signal
 import time
 import warnings
 from functools import cache
-from pathlib import Path
 
 import contest
 import shapes
+from measures import reset_peak_memory, status_bytes
 
 OUR_LIMIT, LEAST_PATIENCE = 300.0, 3.0  # seconds
 MOST_CALLS, REPEAT_SECONDS = 7, 0.4
@@ -75,7 +72,7 @@ def _miniatures(job_name, classes):
 
 
 def _measure(entry, limit):
-    resident, times = _reset_peak_memory(), []
+    resident, times = reset_peak_memory(), []
     while not times or (len(times) < MOST_CALLS and sum(wall for wall, _ in times) < REPEAT_SECONDS):
         signal.setitimer(signal.ITIMER_REAL, limit)
         start, cpu = time.perf_counter(), time.process_time()
@@ -87,17 +84,6 @@ def _measure(entry, limit):
             signal.setitimer(signal.ITIMER_REAL, 0)
         times.append((time.perf_counter() - start, time.process_time() - cpu))
         if len(times) == 1:
-            memory = _status_bytes("VmHWM") - resident
+            memory = status_bytes("VmHWM") - resident
     seconds, cpu = min(times)
     return {"seconds": seconds, "cpu": cpu, "memory": memory, "loss": entry.loss and entry.loss(result)}
-
-
-def _reset_peak_memory():
-    gc.collect()
-    ctypes.CDLL("libc.so.6").malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    return _status_bytes("VmRSS")
-
-
-def _status_bytes(field):
-    return 1024 * int(re.search(rf"{field}:\s+(\d+) kB", Path("/proc/self/status").read_text())[1])

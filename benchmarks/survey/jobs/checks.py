@@ -5,7 +5,6 @@ an array's code for a gap, which is a true placeholder.
 """
 
 import io
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -13,13 +12,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from contest import THREADS, job, ours, peer
+from forest_libraries import INTELEX, OURS, at_equal_settings
 from jobs import _glue as glue
 from shapes import SIZES, TARGET, Rows
 
 import tablewood as tw
-
-sys.path.append(str(Path(__file__).parents[2]))
-from forest_libraries import INTELEX, OURS, at_equal_settings
 
 IN_MEMORY = ("array", "pandas", "polars")
 MODEL_ROWS = 20_000  # of the other rows, from which the models that are asked have learned

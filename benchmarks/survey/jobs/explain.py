@@ -4,24 +4,20 @@ The forests have ten trees of 20,000 rows at most, and have not seen the rows th
 would take minutes, both sides get only some rows, and a job without a peer times ours on every row.
 """
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from contest import THREADS, job, ours, peer
+from forest_libraries import INTELEX, OURS, SKLEARN, at_equal_settings
 from shapes import GAP, ODD, SHAPES, TARGET
 from sklearn import ensemble, metrics, tree
 from sklearn.base import clone
 from sklearn.inspection import partial_dependence, permutation_importance
 
 import tablewood as tw
-
-sys.path.append(str(Path(__file__).parents[2]))
-from forest_libraries import INTELEX, OURS, SKLEARN, at_equal_settings
 
 TREES, LEARNED_ROWS = 10, 20_000
 LONG = ("2m", "a million levels")

@@ -1,7 +1,6 @@
 """Forests at equal settings. Our trees of a table also read parts of dates and means of levels."""
 
 import pickle
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,12 +10,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from contest import THREADS, job, ours, peer
+from forest_libraries import FASTFOREST, INTELEX, OURS, SKLEARN, at_equal_settings
 from shapes import GAP, SIZES, TARGET
 
 import tablewood as tw
-
-sys.path.append(str(Path(__file__).parents[2]))
-from forest_libraries import FASTFOREST, INTELEX, OURS, SKLEARN, at_equal_settings
 
 FITTED = {}  # of the latest table, so that each forest is grown once
 FEW_ROWS = 10_000  # with more, encoding is a trifle beside a peer's fit, and the peer gets the ready matrix

@@ -5,7 +5,6 @@ for a fixed, small number of rounds, which makes our share larger than at the de
 """
 
 import pickle
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -20,8 +19,6 @@ import tablewood as tw
 from tablewood.models.boosting.recipe import write_recipes
 from tablewood.models.folds import random_folds
 from tablewood.models.training import Training
-
-sys.path.append(str(Path(__file__).parents[2]))
 
 NUMBERS = [shape for shape in SHAPES if shape not in ("150 classes", "rare positives")]
 LEVEL = 0.9

@@ -11,13 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from contest import THREADS, job, ours, peer
+from forest_libraries import FASTFOREST, OURS, at_equal_settings
 from jobs import _glue as glue
 from shapes import SIZES, TARGET
 
 import tablewood as tw
-
-sys.path.append(str(Path(__file__).parents[2]))
-from forest_libraries import FASTFOREST, OURS, at_equal_settings
 
 FOLDER = Path(tempfile.mkdtemp())
 MODEL_ROWS = 20_000  # of the other rows, from which the saved models have learned

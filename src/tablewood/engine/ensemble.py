@@ -43,16 +43,6 @@ class Ensemble:
     def n_trees(self) -> int:
         return len(self.roots)
 
-    def output_of_leaves(self, first: int, end: int, output: int) -> np.ndarray:
-        """One output of the leaves from `first` to `end`."""
-        if self.n_outputs == 1:
-            return self.entry_values[first:end]
-        starts = self.leaf_starts[first : end + 1]
-        entries = starts[0] + np.flatnonzero(self.entry_outputs[starts[0] : starts[-1]] == output)
-        values = np.zeros(end - first)
-        values[np.searchsorted(starts, entries, side="right") - 1] = self.entry_values[entries]
-        return values
-
     def values_of(self, leaves: np.ndarray) -> np.ndarray:
         """Every output of some leaves, of shape (leaves, outputs)."""
         if self.n_outputs == 1:

@@ -24,7 +24,7 @@ class Scratch(NamedTuple):
 
 @inlined
 def _goes_left(key: int, cut: Cut) -> bool:
-    return (key <= np.int32(cut.under)) & ((key != 0) | (not cut.gaps_right))
+    return bool(key <= np.int32(cut.under)) & ((key != 0) | (not cut.gaps_right))
 
 
 @inlined
