@@ -19,32 +19,34 @@ def details(lines):
 
 
 def ratios(lines):
-    """For each job, the range of our interfaces beside their fastest peers; and the worst ratio of losses."""
+    """For each job, the range of our interfaces beside their fastest peers; and our worst loss beside any peer."""
     rows = []
     for job, of_job in groupby(_in_order(lines), lambda line: line["job"]):
         cells = {shape: list(group) for shape, group in groupby(of_job, lambda line: line["shape"])}
         sizes = [_range([cells[size]]) if size in cells else "" for size in SIZES]
         odd = [cells[shape] for shape in ODD if shape in cells]
-        losses = [one["loss"] / peer["loss"] for one, peer in _pairs(cells.values()) if peer.get("loss")]
+        pairs = [(one, peer) for one, rivals in _rivalries(cells.values()) for peer in rivals if peer.get("loss")]
+        losses = [one["loss"] / peer["loss"] for one, peer in pairs]
         rows.append([job, *sizes, f"{_range(odd)} ({len(odd)})" * bool(odd), f"{max(losses):.2f}" if losses else ""])
         rows[-1].append(_growth(cells))
     return _table(["Job", *SIZES, "Odd shapes", "Loss", "2m over 100k"], rows)
 
 
-def _pairs(tables):
+def _rivalries(tables):
     for lines in tables:
         peers = [line for line in lines if not line["is_ours"] and "error" not in line]
         for line in lines:
             rivals = [peer for peer in peers if line["name"] in (peer["against"] or [line["name"]])]
             if line["is_ours"] and "memory" in line and rivals:
-                yield line, min(rivals, key=lambda peer: peer["seconds"])
+                yield line, rivals
 
 
 def _range(tables):
     ours = [line for lines in tables for line in lines if line["is_ours"]]
     if not ours or any("memory" not in line for line in ours):
         return "**failed**"
-    found = sorted((peer["seconds"] / line["seconds"], "stopped" in peer) for line, peer in _pairs(tables))
+    pairs = [(line, min(rivals, key=lambda peer: peer["seconds"])) for line, rivals in _rivalries(tables)]
+    found = sorted((peer["seconds"] / line["seconds"], "stopped" in peer) for line, peer in pairs)
     if not found:
         return f"{max(line['seconds'] for line in ours):.2g} s"
     ends = (f"{'>' * stopped}{ratio:.{(ratio < 10) + (ratio < 0.1)}f}" for ratio, stopped in (found[0], found[-1]))
