@@ -36,6 +36,14 @@ def test_it_beats_lightgbms_defaults_and_prints_nothing(capfd):
     assert ours.feature_importances_[:5].sum() > 0.9
 
 
+def test_a_small_table_shows_columns_that_matter_only_together():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(2_600, 20))
+    y = X[:, 0] * X[:, 1] + X[:, 2] * X[:, 3]
+    model = tw.BoostingRegressor(random_state=0).fit(X[:600], y[:600] + rng.normal(0, 0.3, 600))
+    assert model.score(X[600:], y[600:]) > 0.55
+
+
 def test_on_noise_it_stops_at_once():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(3000, 6)), rng.integers(2, size=3000)

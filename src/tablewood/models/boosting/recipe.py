@@ -88,7 +88,10 @@ def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes
     if not (stops_early and auto["learning_rate"]) or n_rows * parameters["num_class"] > _MOST_FOR_TWO:
         return [first]
     # Random thresholds give smoother curves, and need longer steps.
-    return [first, first._replace(parameters=parameters | {"extra_trees": True, "learning_rate": 1.8 * float(rate)})]
+    second = first._replace(parameters=parameters | {"extra_trees": True, "learning_rate": 1.8 * float(rate)})
+    if auto["max_features"] and not over_time:  # few of the first recipe's trees see both columns of an interaction
+        second = second._replace(shares=(_share(1.0, n_features),))
+    return [first, second]
 
 
 def _bins(n_rows: int, n_features: int, n_classes: int) -> int:
