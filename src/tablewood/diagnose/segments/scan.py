@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -23,7 +25,8 @@ def scan(fields: Sequence[Field], losses: np.ndarray) -> list[tuple[Condition, .
     fewest = max(15, len(losses) // 200)
     whole = losses
     losses = np.minimum(losses, np.sort(losses)[-min(fewest // 3, len(losses))])  # a few wild rows make no segment
-    chosen = sorted(fields, key=lambda field: -_spread(field, losses))[:_MOST_COLUMNS]
+    excess = losses - losses.mean()
+    chosen = sorted(fields, key=lambda field: -_spread(field, excess))[:_MOST_COLUMNS]
     conditions = [one for field in chosen for one in conditions_on(field, fewest)]
     if not conditions:
         return []
@@ -45,9 +48,9 @@ def scan(fields: Sequence[Field], losses: np.ndarray) -> list[tuple[Condition, .
     return found
 
 
-def _spread(field: Field, losses: np.ndarray) -> float:
+def _spread(field: Field, excess: np.ndarray) -> float:
     bins = field.bins(12)
-    return float((np.bincount(bins, losses - losses.mean()) ** 2 / np.bincount(bins).clip(1)).sum())
+    return float((np.bincount(bins, excess) ** 2 / np.maximum(np.bincount(bins), 1)).sum())
 
 
 class _Counter:
@@ -55,36 +58,54 @@ class _Counter:
 
     def __init__(self, conditions: list[Condition]) -> None:
         self.conditions, columns = conditions, {one.column: one for one in conditions}
-        sizes = np.cumsum([0, *(len(one.holds) for one in columns.values())])
+        sizes = np.cumsum([0, *(len(one.holds) for one in columns.values())]).tolist()
         starts, self._size = dict(zip(columns, sizes, strict=False)), sizes[-1]
-        self._bins = np.column_stack([one.bins + starts[name] for name, one in columns.items()])
-        members = [np.flatnonzero(one.holds) + starts[one.column] for one in conditions]
+        self._bins = np.array([one.bins + starts[name] for name, one in columns.items()]).T.copy()
+        members = [one.holds.nonzero()[0] + starts[one.column] for one in conditions]
         self._members, self._firsts = np.concatenate(members), np.cumsum([0, *map(len, members[:-1])])
 
-    def __call__(self, rows: np.ndarray, losses: np.ndarray) -> np.ndarray:
-        """For each condition, how many rows of the mask `rows` it holds in, and the sum of their losses."""
-        bins = self._bins.compress(rows, axis=0).ravel()
-        weights = losses[rows].repeat(self._bins.shape[1])
-        totals = np.array([np.bincount(bins, minlength=self._size), np.bincount(bins, weights, self._size)])
-        return np.add.reduceat(totals[:, self._members], self._firsts, axis=1)
+    def singles(self, left: np.ndarray, losses: np.ndarray) -> np.ndarray:
+        """For each condition, how many rows of the mask `left` it holds in, and the sum of their losses."""
+        return self._by_condition(_totals(self._bins.compress(left, axis=0), losses[left], self._size))
+
+    def pairs(self, places: np.ndarray, left: np.ndarray, losses: np.ndarray) -> np.ndarray:
+        """The same within each condition at `places`, which ascend. Those on one column share a pass over its rows."""
+        found = []
+        for _, together in groupby((self.conditions[place] for place in places), attrgetter("column")):
+            group = list(together)
+            own, holds = group[0].bins, np.array([one.holds for one in group])
+            rows = np.flatnonzero(left & holds.any(axis=0).take(own))
+            cells = self._bins.take(rows, axis=0)
+            cells += own[rows, None] * self._size
+            found.append(holds @ _totals(cells, losses[rows], holds.shape[1] * self._size).reshape(2, -1, self._size))
+        return self._by_condition(np.concatenate(found, axis=1))
+
+    def _by_condition(self, totals: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(totals.take(self._members, axis=-1), self._firsts, axis=-1)
+
+
+def _totals(cells: np.ndarray, losses: np.ndarray, size: int) -> np.ndarray:
+    """The rows in each cell, and the sum of their losses. A row lies in several cells."""
+    flat = cells.ravel()
+    return np.array([np.bincount(flat, minlength=size), np.bincount(flat, losses.repeat(cells.shape[1]), size)])
 
 
 def _best(counter: _Counter, left: np.ndarray, losses: np.ndarray, fewest: int, tries: float) -> list[int]:
     if _are_even(losses[left]):
         return []
     losses, conditions = losses / losses[left].mean(), counter.conditions
-    surprise, (sizes, sums) = _Surprise(losses[left], fewest), counter(left, losses)
+    surprise, (sizes, sums) = _Surprise(losses[left], fewest), counter.singles(left, losses)
     singles = surprise(sizes, sums)
     beam = np.argsort(-singles / np.sqrt(sizes.clip(1)), kind="stable")[:_BEAM]
     beam = np.union1d(beam, np.argsort(-singles, kind="stable")[:_BEAM])
-    shared, totals = np.stack([counter(left & conditions[place].rows, losses) for place in beam], axis=1)
+    shared, totals = counter.pairs(beam, left, losses)
     pairs = surprise(shared, totals)
     # Each condition pays for the choice among all. Evidence alone would favour a large segment that is a little worse.
     alone = (singles - math.log(tries * _ODDS)) / np.sqrt(sizes.clip(1))
     paired = (pairs - math.log(tries**2 * _ODDS)) / np.sqrt(shared.clip(1))
     if paired.max() > max(alone.max(), 0):
         first, second = np.unravel_index(paired.argmax(), paired.shape)
-        places = [int(beam[first]), int(second)]
+        places = sorted([int(beam[first]), int(second)])  # or rounding would choose which is named first
         one, other = (left & conditions[place].rows for place in places)
         orders = (losses[one], other[one]), (losses[other], one[other])
         if alone.max() <= 0 or all(_narrows(*order, fewest, tries) for order in orders):
@@ -125,6 +146,8 @@ class _Surprise:
         """For losses that average 1."""
         others = self._rows - rows
         inside, outside = sums / rows.clip(1), (self._rows - sums) / others.clip(1)
-        own, theirs = (np.interp(means, self._means, self._roots) ** 2 for means in (inside, outside))
         allowed = (rows >= self._fewest) & (rows <= self._most) & (inside >= _WORSE * outside)
-        return np.where(allowed, rows * own + others * theirs, 0)
+        own, theirs = (np.interp(means[allowed], self._means, self._roots) ** 2 for means in (inside, outside))
+        odds = np.zeros(allowed.shape)
+        odds[allowed] = rows[allowed] * own + others[allowed] * theirs
+        return odds

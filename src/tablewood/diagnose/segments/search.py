@@ -54,15 +54,16 @@ def segments(model: Any, X: Any, y: Any = None, *, metric: str | None = None, sa
     some = X if len(rows) == len(table) else take_rows(table, rows)
     labels = truth[rows] if subject.classes is None else subject.classes[truth[rows]]
     with quietly():
-        if (own := predict_out_of_bag(subject, X, y, sample_weight)) is not None and len(own.truth) == given:
-            remarks.append("These are the forest's own rows, so they are predicted out of bag.")
-        elif own is not None or is_whole_training_table(subject, X, y) or is_training_table(subject, some, labels):
-            own = None
-            remarks.append("The model learned from these rows, so its errors on new rows will be larger.")
-    if own is None:
-        scored = predict_labelled(subject, some, labels, target, None if weights is None else weights[rows])
-    else:
+        own = predict_out_of_bag(subject, X, y, sample_weight)
+    if own is not None and len(own.truth) == given:
         scored = own.take(_mask(picked, given))
+        remarks.append("These are the forest's own rows, so they are predicted out of bag.")
+    else:
+        subject = subject.holding(some)
+        scored = predict_labelled(subject, some, labels, target, None if weights is None else weights[rows])
+        with quietly():
+            if own is not None or is_whole_training_table(subject, X, y) or is_training_table(subject, some, labels):
+                remarks.append("The model learned from these rows, so its errors on new rows will be larger.")
     return _search(type_table(some, problems={}), scored, chosen, given, remarks)
 
 
