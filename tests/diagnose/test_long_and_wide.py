@@ -6,6 +6,7 @@ import pytest
 
 import tablewood as tw
 from tablewood.diagnose.segments.search import segments_of
+from tablewood.diagnose.source import open_source
 from tablewood.table.typed import type_table
 
 ROWS = 30_000
@@ -82,3 +83,29 @@ def test_pairs_are_found_among_hundreds_of_columns():
     assert tw.leaks(X, y, n_jobs=1).findings[0].evidence["formula"] == "x300 - x390"
     X[:, 300] = X[:, 390] + np.sign(y) * random.uniform(1, 9, 600)
     assert tw.leaks(X, y > 0, n_jobs=1).findings[0].evidence["mechanism"] == "comparison"
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_few_numbers_beside_a_word_are_checked(long, tmp_path, saved):
+    cells = pl.Series("age", ["unknown"] * ROWS).scatter(range(500), [str(20 + row % 50) for row in range(500)])
+    table = long.select("x", cells.scatter(range(20), "-999"))
+    table.write_csv(path := tmp_path / "table.csv")
+    with pytest.warns(tw.TablewoodWarning, match="read as gaps"):
+        assert tw.placeholders(path if saved else table).values == {"age": (-999,)}
+
+
+def test_a_file_s_plain_floats_settle_the_marks_of_its_text(long, tmp_path):
+    table = long.select("x", pl.Series("price", [f"{1 + row % 9},{row % 1000:03}" for row in range(ROWS)]))
+    table.write_csv(path := tmp_path / "table.csv", separator=";")
+    assert open_source(path).column("price").values[:2].tolist() == [1000, 2001]
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_an_array_s_sample_is_that_of_the_typed_table(order):
+    array = np.random.default_rng(0).normal(size=(ROWS, 7)).round(2).astype(np.float32, order=order)
+    rows = np.random.default_rng(1).permutation(ROWS)[:11_111]
+    assert open_source(array).drop("x2").take(rows).frame.equals(type_table(array).drop("x2").take(rows).frame)
+
+
+def test_a_code_in_float32_is_named_as_it_was_written(long):
+    assert tw.placeholders(long.select(long["x"].scatter([3, 4], 999.9).cast(pl.Float32))).values == {"x": (999.9,)}

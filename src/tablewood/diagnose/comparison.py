@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -70,7 +71,7 @@ class Comparison(Result):
     def _plot_along_scale(self, ax: Any) -> Any:
         from tablewood.plots import columns as plots
 
-        drawn, name = _is_finite(self.values), self.values.name
+        drawn, name = pl.Series(_is_finite(self.values)), self.values.name
         hidden = [f"{(~drawn).sum():,} missing"] * (not drawn.all())
         for value in far_ends(self.values.filter(drawn)):
             hidden.append(f"{(self.values == value).sum():,} at {spell(value)}")
@@ -115,8 +116,8 @@ def _spreads(amounts: np.ndarray, places: np.ndarray, rows: np.ndarray) -> dict[
     starts = np.cumsum(rows) - rows
     if len(rows) < 2**16:  # NumPy has a quicker sort for 16 bits, and for plain values
         ordered = amounts[np.argsort(places.astype(np.uint16), kind="stable")]
-        for group in np.split(ordered, starts[1:]):
-            group.sort()
+        for start, end in pairwise([*starts.tolist(), len(ordered)]):
+            ordered[start:end].sort()
     else:
         order = np.argsort(amounts)
         ordered = amounts[order][np.sort(places[order] << 32 | np.arange(len(order))) & 0xFFFF_FFFF]
@@ -158,10 +159,9 @@ def compare(
     outcome = typed.column(against).to_series()
     if not (known := _is_finite(outcome)).any():
         raise TablewoodError(f"Column {outcome.name!r} is empty in every row. Choose another column.")
-    outcome = outcome.filter(known)
-    return Comparison(
-        values.filter(known), outcome if _holds_amounts(outcome) else _classes(outcome), int((~known).sum())
-    )
+    if unknown := int(np.count_nonzero(~known)):
+        values, outcome = values.filter(known), outcome.filter(known)
+    return Comparison(values, outcome if _holds_amounts(outcome) else _classes(outcome), unknown)
 
 
 def _holds_amounts(values: pl.Series) -> bool:
@@ -181,8 +181,8 @@ def _classes(values: pl.Series) -> pl.Series:
     return labels.cast(pl.Enum(labels)).gather(places).alias(values.name)
 
 
-def _is_finite(values: pl.Series) -> pl.Series:
-    return values.is_finite().fill_null(False) if values.dtype.is_float() else values.is_not_null()
+def _is_finite(values: pl.Series) -> np.ndarray:
+    return np.isfinite(values.to_numpy()) if values.dtype.is_float() else values.is_not_null().to_numpy()
 
 
 def _as_array(values: pl.Series) -> np.ndarray:

@@ -67,11 +67,17 @@ def placeholders(X: Any, y: Any = None) -> Placeholders:
         table, outcome = read_outcome(table, y, None, None)
         target = outcome.target
     rows = sample_rows(len(table), rows_allowed(len(table.columns), _MOST_ROWS, _MOST_CELLS), np.random.default_rng(0))
-    findings = []
-    fields = fields_of(table.without_levels().take(rows))
-    for field, found in zip(fields, each(find_sentinels, fields, len(rows)), strict=True):
-        if found:
-            findings.append(_finding(field_of([table.column(field.name)], table.preparation), found, target))
+    valued = table.without_levels()
+    floats = valued.take_floats(rows)
+    columns = {name: (cells, False) for name, cells in floats.items()}
+    for field in fields_of(valued.drop(*floats).take(rows)):
+        columns[field.name] = field.values, field.kind == "date"
+    found = each(lambda name: find_sentinels(*columns[name]), valued.columns, len(rows))
+    findings = [
+        _finding(field_of([table.column(name)], table.preparation), reasons, target)
+        for name, reasons in zip(valued.columns, found, strict=True)
+        if reasons
+    ]
     return Placeholders(tuple(findings))
 
 
