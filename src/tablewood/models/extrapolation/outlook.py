@@ -87,8 +87,9 @@ def choose_outlook(job: Job, column: str | int | None, seed: int, threads: int, 
     if has_proxies:
         # It is plainer, so needs no proof. But only with the time can the refit learn a change that came lately.
         timeless = predict(Outlook(EVERY_ROW))
-        if to_beat.mean() - losses(timeless).mean() > _LASTING * probe.shift(valid, timeless):
-            best, to_beat = Outlook(EVERY_ROW), losses(timeless)
+        own = losses(timeless)
+        if to_beat.mean() - own.mean() > _LASTING * probe.shift(valid, timeless):
+            best, to_beat = Outlook(EVERY_ROW), own
     for rival in rivals:  # the plainest first, and each must be proven better than the best before it
         if _is_material(rival, to_beat.mean() ** 0.5, train) and _is_proven(
             to_beat - (own := losses(predict(rival))), to_beat.mean()

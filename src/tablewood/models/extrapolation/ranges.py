@@ -1,7 +1,9 @@
 """The least and the greatest training value of each feature, and the new rows that lie outside them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from tablewood.models.extrapolation.out_of_range import Beyond, OutOfRange, Unkn
 from tablewood.table.applying import read_as_fitted
 from tablewood.table.column import Column
 from tablewood.table.encoders.derived import DerivedEncoder
+from tablewood.table.encoders.number import NumberEncoder
 from tablewood.table.encoders.text import UNKNOWN, TextEncoder
 from tablewood.table.notices import Unseen
 from tablewood.table.preparation import DateOrder
@@ -51,18 +54,25 @@ def outside_in_array(ranges: Ranges, matrix: np.ndarray, threads: int) -> OutOfR
     dtype = min(matrix.dtype, ranges.low.dtype)
     low, high = (_rounded(end, dtype) for end in ranges)
 
+    # NumPy compares slowly along short rows, so it is given several as one.
+    width = len(low)
+    together = max(1, _LONG_RUN // width) if len(matrix) >= _LONG_RUN * 4 else 1
+
     def find(part: slice) -> np.ndarray:
         block = _rounded(matrix[part], dtype)
-        return np.flatnonzero((block < low) | (block > high)) + part.start * len(low)
+        times = math.gcd(len(block), together)
+        block, lows, highs = block.reshape(-1, times * width), np.tile(low, times), np.tile(high, times)
+        return np.flatnonzero((block < lows) | (block > highs)) + part.start * width
 
-    parts = blocks(len(matrix), max(1, _CELLS_AT_ONCE // len(low))) or [slice(0, 0)]
-    rows, features = np.divmod(np.concatenate(run_all(find, parts, threads)), len(low))
+    parts = blocks(len(matrix), together * max(1, _CELLS_AT_ONCE // (together * width))) or [slice(0, 0)]
+    rows, features = np.divmod(np.concatenate(run_all(find, parts, threads)), width)
     order = np.argsort(features.astype(np.uint16), kind="stable")
-    found = []
-    for feature, own in enumerate(np.split(rows[order], np.bincount(features).cumsum()[:-1])):
-        if len(own):
-            values = _rounded(matrix[own, feature], dtype)
-            found.append(Beyond(f"x{feature}", own, values, low[feature], high[feature]))
+    rows, values = rows[order], _rounded(matrix[rows, features], dtype)[order]
+    found = [
+        Beyond(f"x{feature}", rows[start:end], values[start:end], low[feature], high[feature])
+        for feature, (start, end) in enumerate(pairwise([0, *np.bincount(features).cumsum().tolist()]))
+        if start < end
+    ]
     return OutOfRange(len(matrix), tuple(found))
 
 
@@ -82,13 +92,16 @@ def _each_column(ranges: Ranges, schema: Schema, columns: dict[str, Column], n_r
                 yield _unknown_levels(encoder, columns[encoder.name].as_levels())
         elif encoder.name in amounts:
             index, part = amounts[encoder.name]
+            low, high, values = ranges.low[index], ranges.high[index], out[0]
             if isinstance(encoder, DerivedEncoder):
                 encoder.encode(columns, out)
+            elif isinstance(encoder, NumberEncoder) and encoder.is_plain:
+                encoder.check(column := columns[encoder.name])
+                values = column.values.astype(np.float64, copy=False)
             else:
                 replace(encoder, parts=(part,)).encode(columns[encoder.name], out, Unseen())  # type: ignore[arg-type]
-            low, high = ranges.low[index], ranges.high[index]
-            rows = np.flatnonzero((out[0] < low) | (out[0] > high))
-            yield Beyond(encoder.name, rows, out[0, rows], low, high, part, getattr(encoder, "offset", None))
+            if len(rows := ((values < low) | (values > high)).nonzero()[0]):
+                yield Beyond(encoder.name, rows, values[rows], low, high, part, getattr(encoder, "offset", None))
 
 
 def _unknown_levels(encoder: TextEncoder, column: Column) -> Unknown:
