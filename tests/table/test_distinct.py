@@ -70,3 +70,10 @@ def test_very_many_groups_stay_together():
     assert group_codes(groups).max() + 1 == groups.n_unique()
     train, valid = grouped_split(groups)
     assert not set(groups[train]) & set(groups[valid])
+
+
+def test_threads_give_results_in_order_or_the_first_error(monkeypatch):
+    monkeypatch.setattr(pl, "thread_pool_size", lambda: 4)
+    assert threads.each(int, map(str, range(1_000)), 10**6) == list(range(1_000))
+    with pytest.raises(ValueError, match="'first'"):
+        threads.each(int, [*range(500), "first", *["later"] * 500], 10**6)

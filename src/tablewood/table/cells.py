@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from tablewood.table.distinct import distinct_texts
-from tablewood.table.floats import as_floats, remainders_of, widen
+from tablewood.table.floats import SHORT_ROWS, as_floats, remainders_of, widen, widen_together
 from tablewood.table.forks import require_polars
 from tablewood.table.frames import RawColumn, RawColumns, from_values
 from tablewood.table.limits import check_cell_length
@@ -21,7 +21,6 @@ from tablewood.table.plain import Plain, cast_plain
 from tablewood.table.threads import each
 
 _FLOAT32 = {pl.Float32, np.dtypes.Float32DType}
-_SHORT_ROWS = 20_000
 
 
 @dataclass(slots=True)
@@ -90,9 +89,10 @@ def gather_cells(
         require_polars()
     types = {name: type(column.dtype) for name, column in columns.items()}
     n_rows = len(next(iter(columns.values()), ()))
-    narrow = [name for name, kind in types.items() if kind in _FLOAT32] if n_rows < _SHORT_ROWS else []
-    widened = dict(zip(narrow, _widen_together([columns[name] for name in narrow]), strict=True))
-    columns = {name: widened[name] if name in widened else _unnamed(column) for name, column in columns.items()}
+    narrow = [name for name, kind in types.items() if kind in _FLOAT32] if n_rows < SHORT_ROWS else []
+    widened = widen_together([_as_array(columns[name]) for name in narrow])
+    found = {name: Cells(numbers=row, pointed=name in pointed) for name, row in zip(narrow, widened, strict=True)}
+    columns = {name: _unnamed(column) for name, column in columns.items() if name not in found}
     texts = {name: columns[name] for name, kind in types.items() if kind is pl.String and name not in as_written}
     plain = cast_plain(texts)  # type: ignore[arg-type]
 
@@ -103,7 +103,8 @@ def gather_cells(
             check_cell_length(max(map(len, cells.texts)), f"Column {name!r}")
         return cells
 
-    return dict(zip(columns, each(gather, columns, n_rows), strict=True))
+    found.update(zip(columns, each(gather, columns, n_rows), strict=True))
+    return {name: found[name] for name in types}
 
 
 def _unnamed(column: RawColumn) -> RawColumn:
@@ -111,12 +112,8 @@ def _unnamed(column: RawColumn) -> RawColumn:
     return column.alias("cells") if isinstance(column, pl.Series) and column.name.startswith(("*", "^")) else column
 
 
-def _widen_together(columns: list[RawColumn]) -> list[np.ndarray]:
-    """Short columns one by one would spend their time in Python."""
-    if not columns:
-        return []
-    joined = np.concatenate([column if isinstance(column, np.ndarray) else column.to_numpy() for column in columns])
-    return list(widen(joined).reshape(len(columns), -1))
+def _as_array(column: RawColumn) -> np.ndarray:
+    return column if isinstance(column, np.ndarray) else column.to_numpy()
 
 
 def _from_plain(cast: Plain) -> Cells:
@@ -138,9 +135,9 @@ def _cells(column: RawColumn) -> Cells:
     if dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum, pl.Null):
         return Cells(*distinct_texts(column))
     if dtype == pl.Date:
-        return Cells(numbers=column.to_physical().cast(pl.Float64).to_numpy() * DAY, moments=True)
+        return Cells(numbers=column.cast(pl.Float64).to_numpy() * DAY, moments=True)
     if dtype == pl.Datetime:
-        micros = column.to_physical() if dtype.time_unit == "us" else column.dt.epoch("us")  # type: ignore[attr-defined]
+        micros = column if dtype.time_unit == "us" else column.dt.epoch("us")  # type: ignore[attr-defined]
         return Cells(numbers=micros.cast(pl.Float64).to_numpy(), moments=True)
     if dtype == pl.Duration:
         return Cells(numbers=column.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6)

@@ -1,12 +1,13 @@
 """Columns of numbers as float64, without losing what they were."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
 from tablewood.table.parsing.numbers import EXACT
 
+SHORT_ROWS = 20_000  # columns with fewer are worked on together
 _TOP = 500
 _RUN = 2**15  # values whose temporaries stay in the cache
 # A float32's exponent leaves two choices for its leading decimal place, and one comparison picks between them.
@@ -20,15 +21,28 @@ def widen(values: np.ndarray) -> np.ndarray:
     """A float32 becomes the decimal of seven digits that it was read from: 0.1, not 0.10000000149."""
     if values.dtype == np.float64:
         return values
-    with np.errstate(all="ignore"):
-        if values.dtype != np.float32:
+    if values.dtype != np.float32:
+        with np.errstate(all="ignore"):
             return values.astype(np.float64)
-        wide = np.empty(len(values))
-        for start in range(0, len(values), _RUN):
-            run = values[start : start + _RUN], wide[start : start + _RUN]
+    _widen_into(values, wide := np.empty(len(values)))
+    return wide
+
+
+def widen_together(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Columns of float32, in shape (columns, rows). Short ones, one by one, would spend their time in Python."""
+    wide = np.empty((len(columns), len(columns[0]) if columns else 0))
+    step = max(_RUN // max(wide.shape[1], 1), 1)
+    for start in range(0, len(columns), step):
+        _widen_into(np.concatenate(columns[start : start + step]), wide[start : start + step].reshape(-1))
+    return wide
+
+
+def _widen_into(narrow: np.ndarray, out: np.ndarray) -> None:
+    with np.errstate(all="ignore"):
+        for start in range(0, len(narrow), _RUN):
+            run = narrow[start : start + _RUN], out[start : start + _RUN]
             if not _widen_short(*run):
                 _widen_any(*run)
-    return wide
 
 
 def _widen_short(narrow: np.ndarray, out: np.ndarray) -> bool:
@@ -64,7 +78,9 @@ def has_fractions(values: np.ndarray | None) -> bool:
 
 
 def any_of(test: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> bool:
-    """The top of a column usually settles it."""
+    """One cell often settles it, and the top of a column usually does."""
+    if len(values) and test(values[-1]):
+        return True
     return bool(np.count_nonzero(test(values[:_TOP])) or np.count_nonzero(test(values[_TOP:])))
 
 

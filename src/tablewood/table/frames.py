@@ -1,5 +1,6 @@
 """Tables in memory to raw columns. Numbers stay NumPy arrays, which costs nothing however wide the table is."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -18,7 +19,7 @@ RawColumns = dict[str, RawColumn]
 
 
 def is_pandas(source: Any, name: str = "DataFrame") -> bool:
-    return any(base.__name__ == name and base.__module__.startswith("pandas") for base in type(source).__mro__)
+    return isinstance(source, getattr(sys.modules.get("pandas"), name, ()))
 
 
 def is_arrow_text(values: Any) -> bool:
@@ -38,10 +39,9 @@ def to_frame(columns: RawColumns) -> pl.DataFrame:
 
 def from_pandas(frame: Any) -> RawColumns:
     check_width(frame.shape[1])
-    names, dtypes = unique_names(frame.columns), set(frame.dtypes)
-    if len(dtypes) == 1 and _is_numeric(dtypes.pop()):
-        return dict(zip(names, frame.to_numpy().T, strict=True))
-    return {name: from_values(column) for name, (_, column) in zip(names, frame.items(), strict=True)}
+    # pandas does not promise this method, which is ten times quicker than making a Series of each column.
+    arrays = getattr(frame, "_iter_column_arrays", lambda: (column.array for _, column in frame.items()))()
+    return dict(zip(unique_names(frame.columns.tolist()), map(_from_pandas_array, arrays), strict=True))
 
 
 def from_array(array: np.ndarray) -> RawColumns:
@@ -92,7 +92,7 @@ def from_values(values: Any) -> RawColumn:
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
     if hasattr(values, "iloc"):
-        return _from_pandas_column(values)
+        return _from_pandas_array(values.array)
     if isinstance(values, np.ndarray) and values.ndim == 1 and _is_numeric(values.dtype):
         return np.asarray(values)
     require_polars()
@@ -107,19 +107,21 @@ def _is_numeric(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
-def _from_pandas_column(column: Any) -> RawColumn:
+def _from_pandas_array(column: Any) -> RawColumn:
     dtype = column.dtype
-    if isinstance(dtype, np.dtype):
-        return from_values(column.to_numpy())
+    if _is_numeric(dtype):
+        return column
+    if isinstance(dtype, np.dtype) or type(column).__name__ == "NumpyExtensionArray":
+        return from_values(np.asarray(column))
     require_polars()
     if dtype.name == "category":
         levels = pl.Series(from_values(dtype.categories.to_series()))
-        codes = pl.Series(column.array.codes.astype(np.int32))
+        codes = pl.Series(column.codes.astype(np.int32))
         return levels.gather(codes.set(codes < 0, None))
     if getattr(dtype, "storage", None) == "pyarrow":
-        return pl.Series(_ArrowStream(column.array.__arrow_array__()))
+        return pl.Series(_ArrowStream(column.__arrow_array__()))
     if dtype.kind == "M":
-        return from_values(column.dt.tz_convert(None))
+        return from_values(np.asarray(column.tz_convert(None)))
     if _is_numeric(plain := getattr(dtype, "numpy_dtype", None)):
         values = pl.Series(column.to_numpy(dtype=plain, na_value=plain.type(0)))  # type: ignore[union-attr]
         return values.scatter(np.flatnonzero(column.isna()), None)

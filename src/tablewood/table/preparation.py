@@ -67,24 +67,28 @@ class Preparation:
 
     def with_options(self, kinds: Mapping[str, str] | None = None, date_order: DateOrder = None) -> "Preparation":
         """These choices, with the two that functions and estimators also take directly laid over them."""
+        if not kinds and not date_order:
+            return self
         kinds = {**self.kinds, **Preparation(kinds=kinds or {}).kinds}
         return replace(self, kinds=kinds, date_order=date_order or self.date_order)
 
     def for_columns(self, names: Sequence[str]) -> "Preparation":
         """These choices under the table's own spelling of each name. An unknown name is an error."""
-        changes: dict[str, Any] = {"log": [find_column(name, names) for name in self.log]}
+        changes: dict[str, Any] = {"log": [find_column(name, names) for name in self.log]} if self.log else {}
         for option in ("kinds", "date_order", "order", "missing", "floor", "fill"):
-            if isinstance(choices := getattr(self, option), dict):
+            if isinstance(choices := getattr(self, option), dict) and choices:
                 changes[option] = {
                     name if name == EVERY_OTHER else find_column(name, names): choice
                     for name, choice in choices.items()
                 }
-        return replace(self, **changes)
+        return replace(self, **changes) if changes else self
 
     def choice(self, option: str, column: str) -> Any:
         """What `option` says about one column, or None."""
         choices = getattr(self, option)
-        return choices.get(column, choices.get(EVERY_OTHER)) if isinstance(choices, dict) else choices
+        if type(choices) is not dict:
+            return choices
+        return choices.get(column, choices.get(EVERY_OTHER)) if choices else None
 
     def to_dict(self) -> dict[str, Any]:
         return to_json(self)

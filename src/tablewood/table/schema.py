@@ -17,6 +17,7 @@ from tablewood.table.encoders.derived import DerivedEncoder, learn_derived
 from tablewood.table.encoders.number import NumberEncoder, learn_number
 from tablewood.table.encoders.text import TextEncoder
 from tablewood.table.encoders.text_features import Fill, Outcome, learn_text
+from tablewood.table.floats_only import FloatsOnly
 from tablewood.table.names import find_column, match_columns, unique_names
 from tablewood.table.notices import Unseen, warn_of_unseen
 from tablewood.table.preparation import DateOrder, Preparation
@@ -88,13 +89,14 @@ class Schema:
         Given a `part` of this schema, it is that part's matrix. The table is still refused for a fault in the rest.
         """
         unseen, part = Unseen(), part or self
-        rows = few_rows(source, self.input_columns) if date_order is None else None
+        matrix = self._floats_only.encode(source, unseen) if part is self and date_order is None else None
+        rows = few_rows(source, self.input_columns) if matrix is None and date_order is None else None
         if rows and (rows := self._under_fitted_names(rows)) and self._row_encoder.are_independent(rows):
             matrix = np.array([self._encode_row(row, unseen) for row in rows], dtype=np.float64)
             if part is not self:
                 matrix = matrix[:, self.places_of(part)]
                 unseen = Unseen({key: count for key, count in unseen.items() if key[0] in part._names})
-        else:
+        elif matrix is None:
             idle = () if part is self else self.readings.keys() - part.readings.keys()
             columns, n_rows = read_as_fitted(source, self.readings, self.input_columns, date_order, idle)
             for encoder in self.encoders if part is not self else ():
@@ -146,6 +148,10 @@ class Schema:
     @cached_property
     def _row_encoder(self) -> RowEncoder:
         return RowEncoder(self.encoders, self.readings)
+
+    @cached_property
+    def _floats_only(self) -> FloatsOnly:
+        return FloatsOnly(self._all, self.input_columns)
 
     def _under_fitted_names(self, rows: Sequence[Row]) -> Sequence[Row]:
         if rows[0].keys() >= self.readings.keys():
@@ -251,5 +257,8 @@ def _learn_column(
 ) -> tuple[NumberEncoder | DateEncoder | TextEncoder, Fill]:
     if is_learned_as_levels(column, preparation):
         return learn_text(column, preparation, outcome)
-    encoder = learn_date(column, preparation) if column.reading.kind == "date" else learn_number(column, preparation)
-    return encoder, partial(encoder.encode, column, unseen=Unseen())
+    if column.reading.kind == "date":
+        dates = learn_date(column, preparation)
+        return dates, partial(dates.encode, column, unseen=Unseen())
+    numbers = learn_number(column, preparation)
+    return numbers, partial(numbers.write, column)

@@ -32,7 +32,7 @@ class Cleaning:
 
 
 def learn_cleaning(column: Column, preparation: Preparation, fill: Any) -> Cleaning | None:
-    placeholders, floor = (preparation.choice(option, column.name) for option in ("missing", "floor"))
+    placeholders, floor = preparation.choice("missing", column.name), preparation.choice("floor", column.name)
     if placeholders is None and floor is None and fill is None:
         return None
     values = [_chosen(column, "missing", placeholder) for placeholder in placeholders or ()]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ _CALENDAR += tuple(f"{period}_{edge}" for period in ("month", "quarter", "year")
 DATE_PARTS = ("elapsed", "hour", *_CALENDAR)  # elapsed is days since 1970; it and hour have fractions
 _PARTS = (*DATE_PARTS, "missing")
 _HOUR = DAY // 24
-_CACHED_DAYS = 128  # at a time, for single rows
+_GAP = np.full((len(_CALENDAR), 1), np.nan)
+_RUN, _CACHED_RUNS = 512, 64  # the calendar is kept in runs of this many days
 _FIRST_DAY, _LAST_DAY = (day.toordinal() - EPOCH.toordinal() for day in (date.min, date.max))
 
 
@@ -76,10 +78,12 @@ def learn_date(column: Column, preparation: Preparation) -> DateEncoder:
     # Gaps are left out when judging the calendar's parts, or every part would vary through them alone.
     known = moments[~np.isnan(moments)]
     parts = {"elapsed": moments, "hour": _CLOCK["hour"](known)}
-    parts |= dict(zip(_CALENDAR, _calendar_table(known)[0][:, :-1], strict=True))
-    if fill == "median":
-        parts["missing"] = gaps
-    return replace(encoder, parts=tuple(part for part, values in parts.items() if varies(values)))
+    kept = [part for part, values in parts.items() if varies(values)]
+    table, codes = _calendar_table(known)
+    days = table.take(np.flatnonzero(np.bincount(codes)), axis=1)
+    kept += compress(_CALENDAR, (days != days[:, :1]).any(axis=1))
+    kept += ["missing"] if fill == "median" and varies(gaps) else []
+    return replace(encoder, parts=tuple(kept))
 
 
 # Each takes a float or an array.
@@ -107,21 +111,37 @@ def _calendar(days: np.ndarray) -> np.ndarray:
 def _calendar_of(day: float) -> list[float]:
     if day != day:
         return [math.nan] * len(_CALENDAR)
-    run, place = divmod(int(min(max(day, _FIRST_DAY), _LAST_DAY)), _CACHED_DAYS)
-    return _run_of_days(run)[place].tolist()
+    run, place = divmod(int(min(max(day, _FIRST_DAY), _LAST_DAY)), _RUN)
+    return _run_of_days(run)[:, place].tolist()
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=_CACHED_RUNS)
 def _run_of_days(run: int) -> np.ndarray:
-    return _calendar(np.arange(_CACHED_DAYS, dtype=np.int64) + run * _CACHED_DAYS).T
+    return _calendar(np.arange(_RUN, dtype=np.int64) + run * _RUN)
 
 
 def _calendar_table(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The calendar of each distinct day, of shape (parts, days + 1) with the gap last, and each row's place in it."""
-    known = ~np.isnan(moments) if count_gaps(moments) else slice(None)
-    days = (moments[known].astype(np.int64) // DAY).clip(_FIRST_DAY, _LAST_DAY)
-    days -= (first := days.min() if len(days) else 0)
+    """A calendar of shape (parts, days + 1) with the gap last, and each row's place in it."""
+    if not count_gaps(moments):
+        return _calendar_around(moments)
+    known = ~np.isnan(moments)
+    table, places = _calendar_around(moments[known])
+    codes = np.full(len(moments), table.shape[1] - 1)
+    codes[known] = places
+    return table, codes
+
+
+def _calendar_around(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `_calendar_table`, without gaps. It has every day of a few decades; of a longer span, only those present."""
+    days = moments.astype(np.int64)
+    days //= DAY
+    first, last = (int(days.min()), int(days.max())) if len(days) else (0, 0)
+    runs = range(first // _RUN, last // _RUN + 1)
+    if len(runs) <= _CACHED_RUNS // 2 and _FIRST_DAY <= first <= last <= _LAST_DAY:
+        days -= runs[0] * _RUN
+        return np.concatenate([*map(_run_of_days, runs), _GAP], axis=1), days
+    days = days.clip(_FIRST_DAY, _LAST_DAY)
+    days -= (first := days.min())
     present = np.bincount(days) > 0
-    codes = np.full(len(moments), np.count_nonzero(present))
-    codes[known] = (np.cumsum(present) - 1).take(days)
-    return np.column_stack([_calendar(np.flatnonzero(present) + first), _calendar_of(math.nan)]), codes
+    table = np.concatenate([_calendar(np.flatnonzero(present) + first), _GAP], axis=1)
+    return table, (np.cumsum(present) - 1).take(days)

@@ -11,7 +11,7 @@ from tablewood.table.column import Column
 from tablewood.table.distinct import distinct_texts
 from tablewood.table.encoders.text import Lookup, TextEncoder, key_of
 from tablewood.table.parsing.numbers import numeric_value
-from tablewood.table.parsing.words import natural_order, show
+from tablewood.table.parsing.words import natural_order, show, sorts_naturally
 from tablewood.table.preparation import Preparation
 from tablewood.table.reading import Reading
 
@@ -30,7 +30,8 @@ class Levels:
 
     def moved(self, keys: list[Any], places: Sequence[int] | np.ndarray) -> "Levels":
         """The same rows under other keys; level i goes to places[i]."""
-        moves = np.append(places, len(keys)).astype(np.intp)
+        moves = np.empty(len(places) + 1, np.intp)
+        moves[:-1], moves[-1] = places, len(keys)
         return Levels(keys, np.bincount(moves, self.counts, len(keys) + 1), self.rows, moves.take(self.places))
 
     def regrouped(self, keys: list[Any], codes: np.ndarray) -> "Levels":
@@ -40,13 +41,15 @@ class Levels:
     def sorted(self, order: Callable[[Any], Any] | None = None) -> "Levels":
         ranks = self.keys if order is None else list(map(order, self.keys))
         positions = sorted(range(len(ranks)), key=ranks.__getitem__)
-        return self.moved([self.keys[position] for position in positions], np.argsort(positions))
+        places = np.empty(len(ranks), np.intp)
+        places[np.fromiter(positions, np.intp, len(ranks))] = np.arange(len(ranks))
+        return self.moved([self.keys[position] for position in positions], places)
 
     def lookup(self, view: Any, labels: dict[str, str], features: dict[str, np.ndarray]) -> Lookup:
         """`features` has a value per level, the gap included, and then one for an unknown level."""
         stored = {}
         for part, values in features.items():
-            *known, gap, unknown = values.astype(np.float64).tolist()
+            *known, gap, unknown = values.astype(np.float64, copy=False).tolist()
             stored[part] = (*known, *(None if value != value else value for value in (gap, unknown)))
         return Lookup(view, tuple(self.keys), tuple(map(labels.get, self.keys, self.keys)), stored)
 
@@ -62,9 +65,10 @@ def find_levels(column: Column, reading: Reading, preparation: Preparation) -> t
     if placeholders or not counts.all():
         pairs = zip(used, counts.tolist(), strict=True)
         used = [key if count and key not in placeholders else None for key, count in pairs]
-    counts = np.append(counts, len(column.cells) - counts.sum())
+    counts = np.concatenate([counts, [len(column.cells) - counts.sum()]], dtype=np.float64)
     levels = Levels(used, counts, column.values, np.arange(-1, len(used)) % len(counts))
-    levels = levels.regrouped(*distinct_texts(used))
+    if len(distinct := set(used)) < len(used) or None in distinct:
+        levels = levels.regrouped(*distinct_texts(used))
 
     encoder = TextEncoder(
         name, reading, had_gaps=bool(levels.counts[-1]), placeholders=tuple(sorted(filter(None, placeholders)))
@@ -82,8 +86,9 @@ def find_levels(column: Column, reading: Reading, preparation: Preparation) -> t
 def in_order(levels: Levels, encoder: TextEncoder, order: Sequence[Any] | None, labels: dict[str, str]) -> Levels:
     """In natural order, or as the user's levels: all of them, also those that these rows lack."""
     if not order:
-        are_numbers = all(numeric_value(key) is not None for key in levels.keys)
-        return levels.sorted((lambda key: (numeric_value(key), key)) if are_numbers else natural_order)
+        if all(numeric_value(key) is not None for key in levels.keys):
+            return levels.sorted(lambda key: (numeric_value(key), key))
+        return levels.sorted(None if sorts_naturally(levels.keys) else natural_order)
     given = {key: str(label) for label in order if (key := key_of(label, encoder.reading, encoder.name))}
     places = list(map(Lookup("level", tuple(given), tuple(given.values()), {}).find, levels.keys))
     if left_out := [labels.get(key, key) for key, place in zip(levels.keys, places, strict=True) if place < 0]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -39,7 +38,7 @@ class NumberEncoder(ColumnEncoder):
     def features(self) -> tuple[str, ...]:
         return self.parts
 
-    @cached_property
+    @property
     def is_plain(self) -> bool:
         return self.parts == ("value",) and self.cleaning is None and self.offset is None
 
@@ -49,8 +48,15 @@ class NumberEncoder(ColumnEncoder):
 
     def encode(self, column: Column, out: np.ndarray, unseen: Unseen) -> None:
         self.check(column)
-        if not self.had_gaps and (gaps := count_gaps(column.values)):
+        self.count_new_gaps(column.values, unseen)
+        self.write(column, out)
+
+    def count_new_gaps(self, values: np.ndarray, unseen: Unseen) -> None:
+        if not self.had_gaps and (gaps := count_gaps(values)):
             unseen[self.name, None] += gaps
+
+    def write(self, column: Column, out: np.ndarray) -> None:
+        """As `encode`, without the checks, which the training rows pass by definition."""
         if self.is_plain:
             out[0] = column.values
         else:
@@ -119,7 +125,9 @@ def learn_number(column: Column, preparation: Preparation) -> NumberEncoder:
     within_one = column.reading.decimal is not None and _is_within_one(values)
     small_percents = column.reading.percent and len(_fractions(values)) > 0
     encoder = NumberEncoder(name, column.reading, tuple(parts), had_gaps, cleaning, offset, within_one, small_percents)
-    computed = [values] if encoder.is_plain else encoder.compute(values, column.remainders)
+    if encoder.is_plain:
+        return encoder if varies(values) else replace(encoder, parts=())
+    computed = encoder.compute(values, column.remainders)
     kept = tuple(part for part, feature in zip(parts, computed, strict=True) if varies(feature))
     return encoder if kept == encoder.parts else replace(encoder, parts=kept)
 

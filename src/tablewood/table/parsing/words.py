@@ -69,6 +69,11 @@ def natural_order(key: str) -> tuple[str, str]:
     return "".join(pieces), key
 
 
+def sorts_naturally(keys: list[str]) -> bool:
+    """Whether plain sorting gives the natural order, as it does where all runs of digits are equally long."""
+    return len(set(map(len, _DIGITS.findall(" ".join(keys))))) <= 1
+
+
 def spell(value: Any) -> str | None:
     """Any Python, NumPy or pandas scalar as the text that a file would hold; None for a gap."""
     if value is None or type(value) is str:
