@@ -3,16 +3,17 @@
 A condition never holds for a gap unless it ends in "or is missing".
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tablewood.explain.labelled import features_of
-from tablewood.explain.trees.phrases import least_value, level_words, operand_words, placeholder_words
+from tablewood.explain.trees.phrases import least_value, operand_words, placeholder_words
+from tablewood.explain.trees.quantities import OR_MISSING, Levels, Numbers, Passing, Quantity
 from tablewood.table.encoders.derived import DerivedEncoder
 from tablewood.table.encoders.text import GAP, Lookup
 from tablewood.table.parsing.words import spell
@@ -39,23 +40,6 @@ class Turn(NamedTuple):
     gaps_right: bool
     right: bool
 
-    def takes(self, values: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(values), self.gaps_right, values > self.threshold) == self.right
-
-
-class _Facts(NamedTuple):
-    """What every condition on one feature needs."""
-
-    quantity: tuple[str, str]
-    lookup: Lookup | None
-    subject: str
-    least: float  # the lowest value that a cell can give
-    gap: float | None  # the value that a gap gives; None where there can be none
-
-
-# For each quantity on a path: its splits, and their words when joined with others and when alone.
-Conditions = dict[tuple[str, str], tuple[tuple[Turn, ...], str, str]]
-
 
 @dataclass(frozen=True, eq=False)
 class Phrasebook:
@@ -63,33 +47,33 @@ class Phrasebook:
     width: int
     gaps_seen: np.ndarray | None = None  # per feature, whether the rows at hand have a gap
     unseen: Collection[str] = ()  # columns in which those rows have a level, or a gap, that training never showed
-    _facts: dict[int, _Facts] = field(default_factory=dict)
-    _spellings: dict[Any, str] = field(default_factory=dict)
+    _quantities: dict[int, Quantity] = field(default_factory=dict)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         return features_of(self.schema, self.width)
 
     def rule(self, path: Sequence[Turn], most_levels: int | None = None) -> str:
-        conditions: Conditions = {}
-        for turn in path:
-            conditions = self.after(conditions, turn, most_levels)
-        return as_rule(conditions)
-
-    def after(self, conditions: Conditions, turn: Turn, most_levels: int | None = None) -> Conditions:
-        """One more split changes only the condition on its own quantity."""
-        quantity = self._about(turn.feature).quantity
-        turns = (*conditions[quantity][0], turn) if quantity in conditions else (turn,)
-        text = self._condition(turns, most_levels)
-        return conditions | {quantity: (turns, f"({text})" if text.endswith(" or is missing") else text, text)}
+        passed: dict[tuple[str, str], tuple[Quantity, Passing]] = {}
+        for feature, threshold, gaps_right, right in path:
+            quantity = self.quantity(feature)
+            before = passed.get(quantity.key, (None, None))[1]
+            passed[quantity.key] = quantity, quantity.split(before, threshold, gaps_right)[right]
+        return as_rule([bracketed(quantity.words(passing, most_levels)) for quantity, passing in passed.values()])
 
     def last_condition(self, path: Sequence[Turn], most_levels: int | None = None) -> str:
         """What the path says about the quantity that it tests last."""
-        last = self._quantity(path[-1].feature)
-        return self.rule([turn for turn in path if self._quantity(turn.feature) == last], most_levels)
+        last = self._key(path[-1].feature)
+        return self.rule([turn for turn in path if self._key(turn.feature) == last], most_levels)
+
+    def quantity(self, feature: int) -> Quantity:
+        if feature not in self._quantities:
+            lookup = self.lookup(feature)
+            self._quantities[feature] = self._levels(feature, lookup) if lookup else self._numbers(feature)
+        return self._quantities[feature]
 
     def name(self, feature: int) -> str:
-        column, part = self._quantity(feature)
+        column, part = self._key(feature)
         name = _NAMES.get(part, part.replace("_", " ") + " of {}").format(column)
         encoder = self._encoders.get(column)
         if isinstance(encoder, DerivedEncoder):
@@ -125,19 +109,14 @@ class Phrasebook:
     def _encoders(self) -> dict[str, Any]:
         return {} if self.schema is None else {one.name: one for one in (*self.schema.encoders, *self.schema.derived)}
 
-    def _quantity(self, feature: int) -> tuple[str, str]:
+    def _key(self, feature: int) -> tuple[str, str]:
         """The feature's column, and what it tells of it. Those of one table of levels tell the same."""
         one, lookup = self.features[feature], self.lookup(feature)
         return one.column, (lookup and lookup.view) or one.part
 
-    def _about(self, feature: int) -> _Facts:
-        if feature not in self._facts:
-            self._facts[feature] = self._find_facts(feature)
-        return self._facts[feature]
-
-    def _find_facts(self, feature: int) -> _Facts:
+    def _numbers(self, feature: int) -> Numbers:
         column, part = self.features[feature].column, self.features[feature].part
-        encoder, is_flag = self._encoders.get(column), part.rpartition("_")[2] in _EDGES
+        encoder, (period, _, end) = self._encoders.get(column), part.rpartition("_")
         seen = None if self.gaps_seen is None else bool(self.gaps_seen[feature])
         if encoder is None or isinstance(encoder, DerivedEncoder):  # the model does not record whether it had gaps
             gap = None if seen is False else np.nan
@@ -145,72 +124,42 @@ class Phrasebook:
             gap = float(encoder.encode_values([None])[0, encoder.features.index(part)])
         else:
             gap = None
-        subject = column + placeholder_words(encoder) if is_flag else self.name(feature)
-        return _Facts(self._quantity(feature), self.lookup(feature), subject, least_value(encoder, part), gap)
+        edge = f"the {_EDGES[end]} day of a {period}" if end in _EDGES else ""
+        name = column + placeholder_words(encoder) if edge else self.name(feature)
+        least = least_value(encoder, part)
+        return Numbers(self._key(feature), name, least, gap, part == "missing", edge, self._speller(feature))
 
-    def _condition(self, turns: Sequence[Turn], most_levels: int | None) -> str:
-        _, lookup, name, least, gap = self._about(turns[0].feature)
-        if lookup:
-            words, with_gaps = self._levels(turns, lookup, most_levels)
-        else:
-            words = self._bounds(turns, least)
-            with_gaps = gap is not None and all(
-                (turn.gaps_right if gap != gap else gap > turn.threshold) == turn.right for turn in turns
-            )
-        if words is None:  # no value passes
-            return f"{name} is missing"
-        if not words:  # every value does
-            return f"{name} is anything" if with_gaps else f"{name} is not missing"
-        return words.replace("{}", name, 1) + (" or is missing" if with_gaps else "")
+    def _levels(self, feature: int, lookup: Lookup) -> Levels:
+        values = _values(lookup, self.features[feature].part)
+        return Levels(self._key(feature), self.name(feature), lookup.labels, values, *self._beyond(feature, lookup))
 
-    def _levels(self, turns: Sequence[Turn], lookup: Lookup, most: int | None) -> tuple[str | None, bool]:
-        """The words, and whether a gap passes."""
-        taken, encoder = self._taken(turns, lookup), self._encoders[self.features[turns[0].feature].column]
-        is_open = encoder.name in self.unseen
-        words = level_words(lookup.labels, taken, is_open or encoder.is_free_text, most)
-        return words, (is_open or encoder.had_gaps) and taken[lookup.find(encoder.fill) if encoder.fill else GAP]
+    def _beyond(self, feature: int, lookup: Lookup) -> tuple[bool, int | None]:
+        """Whether there can be unknown levels, and the place of a gap if there can be one."""
+        encoder = self._encoders[self.features[feature].column]
+        is_open, gap = encoder.name in self.unseen, lookup.find(encoder.fill) if encoder.fill else GAP
+        return is_open or encoder.is_free_text, gap if is_open or encoder.had_gaps else None
 
-    def _taken(self, turns: Sequence[Turn], lookup: Lookup) -> np.ndarray:
-        return np.logical_and.reduce([turn.takes(_values(lookup, self.features[turn.feature].part)) for turn in turns])
-
-    def _bounds(self, turns: Sequence[Turn], least: float) -> str | None:
-        feature, low, high = turns[0].feature, None, np.inf
-        part = self.features[feature].part
-        for _, threshold, _, right in turns:
-            if not right:
-                high = min(high, threshold)
-            elif low is None or threshold > low:
-                low = threshold
-        if low == np.inf or high < least or (part == "missing" and low is not None):
-            return None
-        low = None if low is not None and low < least else low
-        if part == "missing" or (low is None and high == np.inf):
-            return ""
-        period, _, edge = part.rpartition("_")
-        if edge in _EDGES:
-            return f"{{}} is {'not ' * (low is None)}the {_EDGES[edge]} day of a {period}"
-        if low is None:
-            return f"{{}} <= {self._spelled(feature, high)}"
-        if high == np.inf:
-            return f"{{}} > {self._spelled(feature, low)}"
-        return f"{self._spelled(feature, low)} < {{}} <= {self._spelled(feature, high)}"
-
-    def _spelled(self, *bound: Any) -> str:
-        """A threshold stands in the rule of every leaf below it."""
-        if bound not in self._spellings:
-            self._spellings[bound] = self._bound(*bound)
-        return self._spellings[bound]
-
-    def _bound(self, feature: int, threshold: float) -> str:
-        """Every digit is printed, so that the rule is exact."""
-        whole = self.features[feature].part in _WHOLE
-        return str(spell(np.floor(threshold) if whole else self.decode(feature, threshold))).replace("T", " ")
+    def _speller(self, feature: int) -> Callable[[float], str]:
+        """Every digit of a threshold is printed, so that the rule is exact."""
+        one = self.features[feature]
+        if one.part in _WHOLE:
+            return partial(_spelled, np.floor)
+        return partial(_spelled, float if self.schema is None else partial(self._encoders[one.column].decode, one.part))
 
 
-def as_rule(conditions: Conditions) -> str:
-    if len(conditions) > 1:
-        return " and ".join([joined for _, joined, _ in conditions.values()])
-    return next((alone for _, _, alone in conditions.values()), "every row")
+def bracketed(condition: str) -> str:
+    """As it stands among others."""
+    return f"({condition})" if condition.endswith(OR_MISSING) else condition
+
+
+def as_rule(conditions: Collection[str]) -> str:
+    """Of bracketed conditions. One alone needs no brackets."""
+    text = " and ".join(conditions)
+    return text[1:-1] if len(conditions) == 1 and text.endswith(f"{OR_MISSING})") else text or "every row"
+
+
+def _spelled(decode: Callable[[float], Any], threshold: float) -> str:
+    return str(spell(decode(threshold))).replace("T", " ")
 
 
 def _values(lookup: Lookup, part: str) -> np.ndarray:

@@ -1,14 +1,13 @@
 """Conditions for another library's trees, whose columns are numbers, or codes of categories."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tablewood.explain.trees.conditions import Phrasebook, Turn
-from tablewood.explain.trees.phrases import level_words
+from tablewood.explain.trees.conditions import Phrasebook
 from tablewood.models.imported.columns import NumericColumns
 from tablewood.table.encoders.text import GAP, Lookup
 from tablewood.table.parsing.words import spell
@@ -54,18 +53,18 @@ class ImportedPhrasebook(Phrasebook):
             lookups[name] = Lookup("level", labels, labels, dict(zip(parts, map(tuple, table), strict=True)))
         return lookups
 
-    def _levels(self, turns: Sequence[Turn], lookup: Lookup, most: int | None) -> tuple[str | None, bool]:
-        taken, feature = self._taken(turns, lookup), turns[0].feature
-        words = level_words(lookup.labels, taken, is_open=True, most=most)
-        return words, bool(taken[GAP] and (self.gaps_seen is None or self.gaps_seen[feature]))
+    def _beyond(self, feature: int, lookup: Lookup) -> tuple[bool, int | None]:
+        return True, GAP if self.gaps_seen is None or self.gaps_seen[feature] else None
 
-    def _bound(self, feature: int, threshold: float) -> str:
-        """Where the library rounds values to float32 before it compares them, the bound is on the values as given."""
-        if self.columns.dtype is not np.float32:
-            return super()._bound(feature, threshold)
-        last: Any = np.float32(threshold)  # the highest that goes left
-        last = last if float(last) <= threshold else np.nextafter(last, -np.inf)
-        if abs(last) < _WHOLE_FLOAT32:
-            return str(spell(float(str(last))))
-        middle = (float(last) + float(np.nextafter(last, np.inf))) / 2
-        return str(spell(middle if np.float32(middle) == last else np.nextafter(middle, -np.inf)))
+    def _speller(self, feature: int) -> Callable[[float], str]:
+        return _before_rounding if self.columns.dtype is np.float32 else super()._speller(feature)
+
+
+def _before_rounding(threshold: float) -> str:
+    """Where the library rounds values to float32 before it compares them, the bound is on the values as given."""
+    last: Any = np.float32(threshold)  # the highest that goes left
+    last = last if float(last) <= threshold else np.nextafter(last, -np.inf)
+    if abs(last) < _WHOLE_FLOAT32:
+        return str(spell(float(str(last))))
+    middle = (float(last) + float(np.nextafter(last, np.inf))) / 2
+    return str(spell(middle if np.float32(middle) == last else np.nextafter(middle, -np.inf)))

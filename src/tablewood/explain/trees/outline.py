@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tablewood.engine.ensemble import Ensemble
-from tablewood.explain.trees.conditions import Conditions, Phrasebook, Turn, as_rule
+from tablewood.explain.trees.conditions import Phrasebook, Turn, as_rule, bracketed
+from tablewood.explain.trees.quantities import Passing
+
+_FIELDS = "threshold", "child", "feature", "gaps_right"
 
 
 class Node(NamedTuple):
@@ -23,6 +26,7 @@ class Outline:
 
     trees: Ensemble  # with this tree as its only root
     first_leaf: int
+    first_split: int
     leaves: np.ndarray  # from left to right
     parents: dict[int, tuple[int, bool]]  # a node's split, and whether it is on the right of it
     firsts: dict[int, int]  # the place in `leaves` of a node's leftmost leaf
@@ -58,16 +62,22 @@ class Outline:
                 waiting.append((left, [*path, self._turn(node, False)], self.firsts[right]))
 
     def rules(self, words: Phrasebook) -> Iterator[str]:
-        """Of every leaf, from left to right."""
-        waiting: list[tuple[int, Conditions]] = [(int(self.trees.roots[0]), {})]
+        """Of every leaf, from left to right. One more split changes only the condition on its own quantity."""
+        first = self.first_split
+        splits = self.trees.splits[first : first + len(self.leaves) - 1]
+        thresholds, children, features, gaps_right = (splits[name].tolist() for name in _FIELDS)
+        quantities = {feature: words.quantity(feature) for feature in set(features)}
+        waiting: list[tuple[int, dict[Any, Passing], dict[Any, str]]] = [(int(self.trees.roots[0]), {}, {})]
         while waiting:
-            node, conditions = waiting.pop()
-            if node < 0:
-                yield as_rule(conditions)
-                continue
-            threshold, children, feature, gaps_right = self.trees.splits[node].item()
-            for right, child in zip((True, False), children.tolist()[::-1], strict=True):
-                waiting.append((child, words.after(conditions, Turn(feature, threshold, bool(gaps_right), right))))
+            node, passed, conditions = waiting.pop()
+            while node >= 0:  # the right side waits with copies, and the left goes on with these
+                split = node - first
+                quantity, (node, other) = quantities[features[split]], children[split]
+                key = quantity.key
+                left, right = quantity.split(passed.get(key), thresholds[split], bool(gaps_right[split]))
+                waiting.append((other, passed | {key: right}, conditions | {key: bracketed(quantity.words(right))}))
+                passed[key], conditions[key] = left, bracketed(quantity.words(left))
+            yield as_rule(conditions.values())
 
     def _turn(self, node: int, right: bool) -> Turn:
         threshold, _, feature, gaps_right = self.trees.splits[node].item()
@@ -89,4 +99,5 @@ def outline_tree(trees: Ensemble, tree: int) -> Outline:
             left, right = children[node - first_split]
             parents[left], parents[right] = (node, False), (node, True)
             waiting += (right, left)
-    return Outline(replace(trees, roots=trees.roots[tree : tree + 1]), first_leaf, np.array(leaves), parents, firsts)
+    alone = replace(trees, roots=trees.roots[tree : tree + 1])
+    return Outline(alone, first_leaf, first_split, np.array(leaves), parents, firsts)

@@ -1,7 +1,7 @@
 """The pieces of a condition that depend on how a column was encoded."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,21 +11,26 @@ from tablewood.table.encoders.number import NumberEncoder
 from tablewood.table.encoders.text import GAP, UNKNOWN, TextEncoder
 from tablewood.table.parsing.words import spell
 
+_as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
 
 def level_words(labels: Sequence[str], taken: np.ndarray, is_open: bool, most: int | None) -> str | None:
-    """The shorter of the two lists that say the same. Free text has values beyond its labels, and so has no choice."""
+    """The shorter of the two lists that say the same. Free text has values beyond its labels, and so has no choice.
+
+    It is empty where every level is taken, and None where none is.
+    """
     known = taken[:GAP]
-    by_exclusion = taken[UNKNOWN] if is_open else 2 * known.sum() > len(known)
-    listed = [labels[place] for place in np.flatnonzero(known != by_exclusion).tolist()]
-    if not listed:
+    by_exclusion = bool(taken[UNKNOWN] if is_open else 2 * np.count_nonzero(known) > len(known))
+    places = (~known if by_exclusion else known).nonzero()[0]
+    if not len(places):
         return "" if by_exclusion else None
-    verbs = ("is", "is not") if len(listed) == 1 else ("is one of", "is none of")
-    more = f", ... ({len(listed) - most:,} more)" if most and len(listed) > most else ""
-    return f"{{}} {verbs[bool(by_exclusion)]} {_quoted(listed[:most])}{more}"
+    verbs = ("is", "is not") if len(places) == 1 else ("is one of", "is none of")
+    more = f", ... ({len(places) - most:,} more)" if most and len(places) > most else ""
+    return f"{verbs[by_exclusion]} {_quoted([labels[place] for place in places[:most].tolist()])}{more}"
 
 
-def _quoted(labels: Iterable[str]) -> str:
-    return json.dumps(list(labels), ensure_ascii=False)[1:-1]
+def _quoted(labels: Sequence[str]) -> str:
+    return _as_json(labels)[1:-1]
 
 
 def least_value(encoder: Any, part: str) -> float:
