@@ -26,15 +26,16 @@ def test_help_loads_no_heavy_library():
     assert not loaded & {"numpy", "polars", "numba", "sklearn", "scipy", "rich"}
 
 
-def test_a_command_leaves_out_what_scikit_learn_does_not_need_until_it_is_wanted(prepared):
-    script = """
+@pytest.mark.parametrize("line", ["evaluate cabs new.csv", "fit new.csv --target price"])
+def test_a_command_leaves_out_what_its_libraries_do_not_need_until_it_is_wanted(prepared, line):
+    script = f"""
 import sys
 from tablewood.cli import app, run
-assert run(app, ["evaluate", "cabs", "new.csv"]) == 0
-assert not {"scipy.stats", "pandas"} & set(sys.modules)
-import pandas
-from sklearn.utils.fixes import _mode, pd
-assert pd.DataFrame is pandas.DataFrame and _mode([1, 2, 2])[0] == 2
+assert run(app, {line.split()}) == 0
+assert not {{"scipy.stats", "pandas", "sklearn.model_selection"}} & set(sys.modules)
+import pandas, sklearn.model_selection
+from sklearn.utils.fixes import _mode
+assert _mode([1, 2, 2])[0] == 2
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=prepared, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

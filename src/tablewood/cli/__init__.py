@@ -11,6 +11,6 @@ from tablewood.cli.running import run
 def main() -> None:
     # Imports make a mass of objects that never die. Searching them for cycles, on the way and again at exit,
     # would take a fifth of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     sys.exit(run(app, sys.argv[1:]))

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import filterfalse, islice
 
-import chardet
 import numpy as np
 
 from tablewood.errors import TablewoodError
@@ -54,6 +53,8 @@ class TextFile:
 
     @cached_property
     def _encoding(self) -> str:
+        import chardet  # most files are plain ASCII
+
         evidence = _first(filterfalse(_is_plain, _whole_lines(self._saved.chunks(), is_held=True)), _EVIDENCE)
         name = chardet.detect(evidence, max_bytes=_EVIDENCE, include_encodings=_ENCODINGS)["encoding"]
         if not name or name.lower() == "ascii":
