@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import tablewood as tw
 from tablewood.errors import TablewoodError
 from tablewood.table.parsing.words import natural_order, sorts_naturally
 from tablewood.table.sources import as_frame
@@ -88,3 +89,13 @@ def test_a_pandas_frame_is_read_alike_through_its_public_methods(monkeypatch):
     assert str(expected["zoned"][0]) == "2024-01-30 15:00:00"
     monkeypatch.delattr(pd.DataFrame, "_iter_column_arrays")
     assert as_frame(frame).equals(expected)
+
+
+@pytest.mark.parametrize("odd", [None, "2023-02-29", "2024-13-01", "0000-01-01", "NaT", "2024-01", "31/01/2024", ""])
+def test_days_are_read_alike_whether_cast_or_parsed(odd):
+    days = [date(1000, 1, 1) + timedelta(1_999 * place) for place in range(365)]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cast, parsed = (tw.read_table({"d": [*(f"{day}{pad}" for day in days), odd]})["d"] for pad in ("", " "))
+    assert cast.to_list() == parsed.to_list()
+    assert cast.to_list()[:-1] == days

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tablewood.errors import TablewoodError
-from tablewood.table.cells import Cells, gather_cells
+from tablewood.table.cells import Cells, gather_cells, with_days_cast
 from tablewood.table.column import Column, read_column
 from tablewood.table.frames import RawColumn
 from tablewood.table.names import match_columns
@@ -44,6 +44,7 @@ def read_as_fitted(
     pointed = {name for name, column in given.items() if opened.pointed and column.name in opened.pointed}
     unread = {name for name in idle if _is_faultless(given[name], readings[name])}
     cells = gather_cells({name: given[name] for name in given if name not in unread}, _with_levels(readings), pointed)
+    cells |= {name: with_days_cast(one) for name, one in cells.items() if readings[name].kind == "date"}
     cells |= {name: Cells(numbers=np.zeros(0), pointed=True) for name in unread & pointed}
     return _read(cells, readings), n_rows
 

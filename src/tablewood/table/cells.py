@@ -17,7 +17,7 @@ from tablewood.table.limits import check_cell_length
 from tablewood.table.parsing.dates import DAY, to_datetime
 from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import spell
-from tablewood.table.plain import Plain, cast_plain
+from tablewood.table.plain import Plain, cast_days, cast_plain
 from tablewood.table.threads import each
 
 _FLOAT32 = {pl.Float32, np.dtypes.Float32DType}
@@ -72,6 +72,16 @@ class Cells:
         if self.moments:
             return Cells(self.texts + [spell_moment(value) for value in values], codes)
         return Cells(self.texts + [spell(value) or "" for value in values], codes)
+
+
+def with_days_cast(cells: Cells) -> Cells:
+    """Texts that are all such as 2024-01-31 become moments, which spares parsing them one by one.
+
+    It is for a whole column only. Another block may hold 20240131, and numbers cannot be joined with moments.
+    """
+    if cells.codes is None or cells.numbers is not None or (days := cast_days(cells.texts)) is None:
+        return cells
+    return Cells(numbers=np.append(days, np.nan).take(cells.codes), moments=True)
 
 
 def spell_moment(moment: float) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from tablewood.table.floats import as_floats, remainders_of
+from tablewood.table.parsing.dates import DAY
 from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import VALUE_GAPS
 from tablewood.table.threads import each
@@ -20,6 +21,7 @@ _ISO = re.compile(
     r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ])[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?"
     r"(Z|[-+](?:0[0-9]|1[0-5]):[0-5][0-9]|)"
 )
+_ISO_DAYS = re.compile(r"(?:[12][0-9]{3}-[0-9]{2}-[0-9]{2},)++")
 CERTAIN_POINT = re.compile(r"^[-+]?([0-9]+\.([0-9]{0,2}|[0-9]{4,})|(0|[0-9]{4,})?\.[0-9]+)$")  # not 1.234, or 1234
 
 
@@ -47,6 +49,18 @@ def cast_plain(columns: dict[str, pl.Series]) -> dict[str, Plain]:
         elif is_suspect and one.spelled.str.contains(r"^0[0-9]+$").any():
             del found[name]
     return found
+
+
+def cast_days(texts: list[str]) -> np.ndarray | None:
+    """The moments of distinct texts, if every one is a day such as 2024-01-31. Days repeat, so rows are not cast."""
+    if not texts or not _ISO_DAYS.fullmatch(texts[0] + ","):
+        return None
+    if len(joined := ",".join(texts) + ",") != len("2024-01-31,") * len(texts) or not _ISO_DAYS.fullmatch(joined):
+        return None
+    try:
+        return np.array(texts, "M8[D]").astype(np.float64) * DAY
+    except ValueError:
+        return None
 
 
 def side_by_side(columns: dict[str, pl.Series]) -> pl.DataFrame:

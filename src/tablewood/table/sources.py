@@ -57,6 +57,8 @@ def has_no_names(source: Any) -> bool:
         return not source.dtype.names
     if isinstance(source, (list, tuple)):
         return bool(source) and not isinstance(source[0], Mapping)
+    if isinstance(source, pl.DataFrame):  # whose columns take long to list
+        return False
     return hasattr(source, "__array__") and not hasattr(source, "columns") and not hasattr(source, "keys")
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.notices import notify
-from tablewood.table.cells import Cells, gather_cells
+from tablewood.table.cells import Cells, gather_cells, with_days_cast
 from tablewood.table.column import Column, gather
 from tablewood.table.floats import has_fractions
 from tablewood.table.forks import require_polars
@@ -149,12 +149,14 @@ def type_cells(
     has_semicolons: bool = False,
 ) -> TypedTable:
     kinds = chosen_kinds(preparation, names)
+    if opened is not None:
+        cells = cells | {name: with_days_cast(one) for name, one in cells.items() if kinds[name] in (None, "date")}
     surveys = {name: survey(name, cells[name], kinds[name]) for name in cells}
     if opened is not None:
         # Casting respells ("1E3", "3.50"), so a column that began like numbers and proved to be text is gathered again.
         again = [name for name in cells if cells[name].texts and surveys[name].kind not in ("number", "date")]
         again = [name for name in again if cells[name].numbers is not None]
-        cells = cells | gather_cells({name: opened.columns[name] for name in again}, again)
+        cells = cells | gather_cells({name: opened.columns[name] for name in again}, again) if again else cells
 
     marks = _marks_in(cells, surveys)
     numeric = (name for name, found in surveys.items() if found.pairs and found.kind == "number")
