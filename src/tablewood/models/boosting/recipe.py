@@ -89,8 +89,8 @@ def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes
         return [first]
     # Random thresholds give smoother curves, and need longer steps.
     second = first._replace(parameters=parameters | {"extra_trees": True, "learning_rate": 1.8 * float(rate)})
-    if auto["max_features"] and not over_time:  # few of the first recipe's trees see both columns of an interaction
-        second = second._replace(shares=(_share(1.0, n_features),))
+    if auto["max_features"] and not over_time and n_features <= _WIDE:
+        second = second._replace(shares=(1.0,))  # few of the first one's trees see both columns of an interaction
     return [first, second]
 
 
