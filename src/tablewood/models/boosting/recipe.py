@@ -21,6 +21,7 @@ _MOST_PROGRESS = 100.0  # progress is rounds x learning rate
 _GROWTH_AT = (20.0, 30.0, 40.0, 50.0)  # a model that still improves at each has trees too small, so they double
 _PATIENCE = 2.5
 _SHARES, _WIDE, _FEWEST_FEATURES = (0.3, 0.6), 80, 4
+_VERY_WIDE = 1_000  # features
 _MOST_FOR_TWO = 50_000  # rows x trees per round
 
 
@@ -95,9 +96,9 @@ def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes
 
 
 def _bins(n_rows: int, n_features: int, n_classes: int) -> int:
-    """Squared errors come from the tails, which coarse bins merge. Many classes on a wide table need the speed."""
+    """Squared errors come from the tails, which coarse bins merge. On a wide table, scanning them is most of the time."""
     if n_features > _WIDE:
-        return 63 if n_classes > 2 else 255
+        return 63 if n_classes > 2 or n_features > _VERY_WIDE else 255
     return 1023 if not n_classes and n_rows > 4 * _SMALL else 255
 
 
