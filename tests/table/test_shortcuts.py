@@ -59,6 +59,7 @@ def test_columns_that_are_not_typed_still_settle_the_decimal_mark(tmp_path):
         ('{"n": 1, "x": 9007199254740993, "t": "a", "b": true}', False),
         ('{"n": 1, "x": 1, "t": 1.234, "b": true}', False),
         ('{"n": 1, "x": 1, "t": "a", "b": true, "new": 1}', False),
+        ('{"n": 1, "x": 1, "t": "a", "b": true}\r{"n": 2, "x": 1, "t": "a", "b": true}', False),
     ],
 )
 def test_json_lines_mean_what_python_reads(tmp_path, last, is_regular):
@@ -66,7 +67,9 @@ def test_json_lines_mean_what_python_reads(tmp_path, last, is_regular):
     lines = [json.dumps({"n": 1, "x": x, "t": "a", "b": True}) for x in numbers] + [last]
     (path := tmp_path / "rows.jsonl").write_bytes("\n".join(lines).encode())
     assert (read_regular_lines(TextFile(SavedFile(path, is_held=True))) is not None) == is_regular
-    assert_frame_equal(as_frame(path), to_frame(from_records(list(map(json.loads, lines)))), check_exact=True)
+    assert_frame_equal(
+        as_frame(path), to_frame(from_records(list(map(json.loads, "\n".join(lines).splitlines())))), check_exact=True
+    )
 
 
 @pytest.fixture(scope="module")

@@ -28,13 +28,14 @@ def read_regular_lines(text: TextFile) -> pl.DataFrame | None:
     if not (schema := _schema(next(text.lines(for_top=True)))):
         return None
     pairs = ", ?".join(f'"{key}": ?(?:null|{_PATTERNS[dtype]})' for key, dtype in schema.items())
+    all_match = pl.first().str.contains(rf"^\{{{pairs}\}}$").all()
     frames = []
     try:
         for run in text.lines():
-            if not pl.Series([run.decode()]).str.contains(rf"^(?:\{{{pairs}\}}(?:\r?\n|$))*$").item():
+            if not pl.scan_lines(run).select(all_match).collect(engine="streaming").item():  # on every core
                 return None
             frames.append(pl.read_ndjson(run, schema=schema))
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, OSError):  # the latter where a line looks like compressed data
         return None
     return pl.concat(frames)
 

@@ -2,7 +2,8 @@
 
 import re
 import zipfile
-from typing import Any, Final
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
 
 import polars as pl
 
@@ -13,9 +14,7 @@ from tablewood.table.limits import MAX_SHEET_CELLS
 from tablewood.table.parsing.numbers import spell_among_text
 from tablewood.table.parsing.words import fold, show
 
-# fastexcel gives no cell's type. As text a number has nine decimals at most; as a float, text is parsed too;
-# as a boolean, text and dates are null.
-_VIEWS: Final = ("string", "float", "boolean")
+_SMALL_SHEET = MAX_SHEET_CELLS // 10  # cells; such a sheet may be in memory twice
 _DAY_ZERO = "1899-12-31 "  # the date that a bare time of day is given
 _DECLARED_END = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,7})"')
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,7})"[^<>/]*>')
@@ -44,10 +43,17 @@ def read_workbook(data: bytes, sheet: str | int | None) -> tuple[Row, pl.DataFra
     """The header, and the rows below it."""
     import fastexcel
 
+    def view(name: str, dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
+        return fastexcel.read_excel(data).load_sheet(name, header_row=None, dtypes=dtype).to_polars()
+
+    # fastexcel gives no cell's type. As text a number has nine decimals at most; as a float, text is parsed too;
+    # as a boolean, text and dates are null.
     try:
-        book = fastexcel.read_excel(data)
-        name = _choose(book, sheet)
-        views = [book.load_sheet(name, header_row=None, dtypes=dtype).to_polars() for dtype in _VIEWS]
+        for name in _candidates(fastexcel.read_excel(data).sheet_names, sheet):
+            if (texts := view(name, "string")).width > 1:  # a cover sheet of notes has one column
+                break
+        with ThreadPoolExecutor(2 if texts.height * texts.width <= _SMALL_SHEET else 1) as pool:
+            views = [texts, *pool.map(view, [name, name], ["float", "boolean"])]
     except fastexcel.FastExcelError as error:
         raise TablewoodError(f"It is not a readable workbook ({error!s:.200}). Save it again as xlsx.") from error
     position = find_header(views[0].head(TOP_ROWS).rows())
@@ -56,15 +62,14 @@ def read_workbook(data: bytes, sheet: str | int | None) -> tuple[Row, pl.DataFra
     return views[0].row(position), body
 
 
-def _choose(book: Any, sheet: str | int | None) -> str:
-    names = book.sheet_names
-    if sheet is None:  # a cover sheet of notes has one column
-        wide = (name for name in names if len(names) == 1 or book.load_sheet(name, header_row=None, n_rows=1).width > 1)
-        return next(wide, names[0])
+def _candidates(names: list[str], sheet: str | int | None) -> list[str]:
+    """The sheets to try in turn. The last is taken however narrow it is."""
+    if sheet is None:
+        return names if len(names) == 1 else [*names, names[0]]
     by_name = {str(position): name for position, name in enumerate(names)} | {fold(name): name for name in names}
     if fold(str(sheet)) not in by_name:
         raise TablewoodError(f"It has no sheet {sheet!r}. Give one of {show(names, 20)} as sheet= / --sheet.")
-    return by_name[fold(str(sheet))]
+    return [by_name[fold(str(sheet))]]
 
 
 def _column(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
