@@ -1,4 +1,5 @@
 import datetime
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.stats import chisquare
 
 import tablewood as tw
 
@@ -25,6 +27,12 @@ def test_a_random_split_has_the_size_asked_and_follows_its_seed():
     assert len(split.valid) == 25
     assert split.valid.tolist() == tw.random_split(100, 25, random_state=3).valid.tolist()
     assert split.valid.tolist() != tw.random_split(100, 25, random_state=4).valid.tolist()
+
+
+def test_every_set_of_rows_is_as_likely_to_be_held_out():
+    draws = Counter(tuple(tw.random_split(5, 2, random_state=seed).valid) for seed in range(2_000))
+    assert len(draws) == 10
+    assert chisquare(list(draws.values())).pvalue > 0.001
 
 
 def test_the_last_rows():

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from tablewood.errors import TablewoodError
 from tablewood.table.distinct import distinct_objects, distinct_texts
+from tablewood.table.floats import any_of
 from tablewood.table.forks import require_polars
 from tablewood.table.frames import from_values, is_arrow_text
 from tablewood.table.parsing.words import spell
@@ -28,8 +29,9 @@ class Split(NamedTuple):
 
 
 def random_split(n_rows: int, valid_size: float = 0.2, random_state: int | None = 0) -> Split:
-    ranks = np.random.default_rng(random_state).permutation(_row_count(n_rows))
-    return _split(ranks >= n_rows - _rows_wanted(valid_size, n_rows))
+    held, wanted = np.zeros(_row_count(n_rows), bool), _rows_wanted(valid_size, n_rows)
+    held[np.random.default_rng(random_state).choice(n_rows, wanted, replace=False, shuffle=False)] = True
+    return _split(held)
 
 
 def last_rows_split(n_rows: int, valid_size: float = 0.2) -> Split:
@@ -42,7 +44,7 @@ def grouped_split(groups: ArrayLike, valid_size: float = 0.2, random_state: int 
     """Hold out whole groups, drawn at random. The rows without a group count as one more."""
     codes = group_codes(groups)
     order = np.random.default_rng(random_state).permutation(codes.max(initial=-1) + 1)
-    return _hold_out_highest(order[codes], valid_size, "groups")
+    return _hold_out_highest(order.astype(np.int32).take(codes), valid_size, "groups")
 
 
 def time_split(times: ArrayLike, valid_size: float = 0.2) -> Split:
@@ -81,7 +83,7 @@ def _split(held: np.ndarray) -> Split:
 
 def _hold_out_highest(values: np.ndarray, valid_size: float, units: str) -> Split:
     """Rows of equal value stay together."""
-    if len(values) < 2 or values.min() == values.max():
+    if len(values) < 2 or not any_of(lambda part: part != values[0], values):
         raise TablewoodError(f"A split needs at least two {units}. Add rows, or split in another way.")
     wanted = _rows_wanted(valid_size, len(values))
     border = np.partition(values, -wanted)[-wanted]
@@ -130,7 +132,7 @@ def group_codes(values: ArrayLike) -> np.ndarray:
         return (np.cumsum(np.bincount(small) > 0) - 1).take(small)
     else:
         return np.unique(column, return_inverse=True)[1]
-    if len(distinct) > _MOST_SORTED and set(map(type, distinct)) == {str}:
+    if len(distinct) > _MOST_SORTED and (isinstance(column, pl.Series) or set(map(type, distinct)) == {str}):
         return np.where(codes < 0, len(distinct), codes).astype(np.intp)
     # Objects may mix text with numbers and gaps, which cannot be sorted together.
     texts = ["None" if spell(value) is None else str(value) for value in distinct] + ["None"] * bool((codes < 0).any())
