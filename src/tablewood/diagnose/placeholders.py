@@ -17,7 +17,6 @@ from tablewood.explain.result import Result
 from tablewood.explain.wording import count, figure, percent
 from tablewood.models.training import Target
 from tablewood.table.parsing.words import show
-from tablewood.table.threads import each
 
 _MOST_ROWS = 100_000
 _MOST_CELLS = 8_000_000
@@ -68,15 +67,13 @@ def placeholders(X: Any, y: Any = None) -> Placeholders:
         target = outcome.target
     rows = sample_rows(len(table), rows_allowed(len(table.columns), _MOST_ROWS, _MOST_CELLS), np.random.default_rng(0))
     valued = table.without_levels()
-    floats = valued.take_floats(rows)
-    columns = {name: (cells, False) for name, cells in floats.items()}
-    for field in fields_of(valued.drop(*floats).take(rows)):
-        columns[field.name] = field.values, field.kind == "date"
-    found = each(lambda name: find_sentinels(*columns[name]), valued.columns, len(rows))
+    found = {name: find_sentinels(cells, False) for name, cells in valued.take_floats(rows).items()}
+    for field in fields_of(valued.drop(*found).take(rows)):
+        found[field.name] = find_sentinels(field.values, field.kind == "date")
     findings = [
-        _finding(field_of([table.column(name)], table.preparation), reasons, target)
-        for name, reasons in zip(valued.columns, found, strict=True)
-        if reasons
+        _finding(field_of([table.column(name)], table.preparation), found[name], target)
+        for name in valued.columns
+        if found[name]
     ]
     return Placeholders(tuple(findings))
 
