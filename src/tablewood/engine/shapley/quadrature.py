@@ -15,6 +15,7 @@ each split adds
 out of them again, so rounding does not grow with depth.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ def new_scratch(levels: int, points: int, n_players: int, rows: int) -> Scratch:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
     """A vector that straddles two cache lines takes twice as long to store."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     spare: np.ndarray = np.zeros(size + 16, dtype)
     start = -spare.ctypes.data % 64 // spare.itemsize
     return spare[start : start + size].reshape(shape)

@@ -17,6 +17,7 @@ from tablewood.engine.threads import blocks, run_all
 
 Method = Literal["shap", "path"]
 _TILE_ROWS = 256
+_TILE_ROWS_BY_CLASS = 1024  # for paths: few rows go far towards any one class of many
 _STEPS_FOR_THREADS = 20_000  # walks and leaves
 _PLAN_LEAVES = 8192  # a plan's values are summed in float32, and the plans in float64
 _LEAVES_AT_ONCE = 1 << 18  # bounds the plans' memory, and the length of a task
@@ -49,21 +50,28 @@ def share_out(
     if only is not None:
         chosen = [(matrix[only == output], range(output, output + 1)) for output in np.unique(only).tolist()]
     groups = [_Rows(rows, outputs, np.zeros((len(outputs), n_players, len(rows)))) for rows, outputs in chosen]
-    if len(matrix) * trees.n_trees + len(trees.entry_values) < _STEPS_FOR_THREADS and method == "path":
+    if _steps(trees, len(matrix), method) < _STEPS_FOR_THREADS:
         threads = 1
-    size = min(_TILE_ROWS, max(1, -(-len(matrix) // (threads * LANES))) * LANES)
+    most = _TILE_ROWS_BY_CLASS if method == "path" and trees.n_outputs > 1 else _TILE_ROWS
+    size = min(most, max(1, -(-len(matrix) // (threads * LANES))) * LANES)
     tiles = [(group, part) for group in groups for part in blocks(len(group.matrix), size)]
     baseline, outputs = np.zeros(trees.n_outputs), [output for group in groups for output in group.outputs]
     for plans in _waves(trees, outputs, players.astype(np.int32), n_players, threads):
         for plan in plans:
             baseline[plan.output] += plan.baseline
-        run_all(partial(_add, method, [(plan, _points(plan)) for plan in plans]), tiles, threads)
+        run_all(partial(_add, method, [(plan, _points(plan, method)) for plan in plans]), tiles, threads)
     if only is None:
         return baseline, groups[0].values.T
     values = np.empty((1, n_players, len(matrix)))
     for group in groups:
         values[..., only == group.outputs[0]] = group.values
     return baseline, values.T
+
+
+def _steps(trees: Ensemble, n_rows: int, method: Method) -> int:
+    """Each leaf is planned. A path is one walk down a tree; Shapley values visit each leaf for a vector of rows."""
+    leaves = len(trees.entry_values)
+    return leaves + (n_rows * trees.n_trees if method == "path" else leaves * -(-n_rows // LANES))
 
 
 def _waves(
@@ -91,9 +99,9 @@ def _waves(
         yield [found for found in run_all(plan, pieces[part], threads) if found]
 
 
-def _points(plan: Plan) -> np.ndarray:
-    distinct, places = np.unique(plan.most_players, return_inverse=True)
-    return np.array([points_for(players) for players in distinct.tolist()])[places]
+def _points(plan: Plan, method: Method) -> np.ndarray:
+    """For each tree. Paths need none."""
+    return np.array(list(map(points_for, plan.most_players.tolist())) if method == "shap" else [], np.int64)
 
 
 def _tile(rows: np.ndarray) -> np.ndarray:
