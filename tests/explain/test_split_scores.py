@@ -1,7 +1,10 @@
 from datetime import date, datetime
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+from sklearn.dummy import DummyRegressor
 
 import tablewood as tw
 
@@ -18,12 +21,12 @@ def naive(x, y, threshold, criterion):
     return min(sum(len(side) * IMPURITIES[criterion](side) for side in two if len(side)) / len(y) for two in sides)
 
 
-@pytest.mark.parametrize("criterion", IMPURITIES)
+@pytest.mark.parametrize(("criterion", "values"), [("std", 5), ("variance", 5), ("gini", 5), ("gini", 2)])
 @pytest.mark.parametrize("gaps", [0, 0.2])
-def test_every_threshold_scores_as_by_brute_force(criterion, gaps):
+def test_every_threshold_scores_as_by_brute_force(criterion, values, gaps):
     random = np.random.default_rng(0)
     X = np.where(random.random((300, 2)) < gaps, np.nan, random.normal(size=(300, 2)).round(1))
-    y = random.integers(0, 4, 300) + (X[:, 1] > 0) + (0 if criterion == "gini" else 1e8)
+    y = (random.integers(0, 4, 300) + (X[:, 1] > 0)) * values // 5 + (0 if criterion == "gini" else 1e8)
     curve = tw.split_scores(X, y, "x1", criterion)
     thresholds, scores = curve.to_frame().select("threshold", "score").to_numpy().T
     np.testing.assert_allclose(scores, [naive(X[:, 1], y, threshold, criterion) for threshold in thresholds], 1e-8)
@@ -81,3 +84,11 @@ def test_another_column_still_settles_the_decimal_mark_of_the_one_that_is_split(
     (path := tmp_path / "table.csv").write_text("\n".join(["price;weight;y", *rows]))
     assert tw.split_scores(path, "y", "price").to_frame()["threshold"][0] == 1125
     assert tw.split_scores(path, "y", "weight").to_frame()["threshold"][0] == 0.5
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_in_a_frame_too_another_column_settles_the_decimal_mark(frame):
+    table = frame({"weight": ["0,5", "1,5", "2,5"], "price": ["1.125", "2.250", "3.375"], "y": [0.0, 1.0, 3.0]})
+    assert tw.split_scores(table, "y", "price").to_frame()["threshold"].to_list() == [1125, 2250]
+    zero = DummyRegressor(strategy="constant", constant=0).fit([[0]], [0])
+    assert tw.evaluate(zero, table, "price", metric="mae").score == 2250

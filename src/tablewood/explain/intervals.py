@@ -32,18 +32,22 @@ def baseline(metric: Metric, learned_from: Scored, rows: Scored) -> float:
     truth, weights = learned_from.truth, learned_from.weights
     if metric.name == "auc":
         return np.nan if _is_undefined(metric, rows) else 0.5
+    if metric.name == "r2" and learned_from is rows:
+        return np.nan if _is_undefined(metric, rows) else 0.0
     if metric.task == "classification":
         shares = np.bincount(truth, weights, rows.predicted.shape[1])
-        constant = shares / shares.sum()
-    elif weights is None:
-        constant = np.asarray(_median(truth) if metric.name == "mae" else metric.centre(truth))
+        predicted = np.broadcast_to(shares / shares.sum(), rows.predicted.shape)
+        decided = np.broadcast_to(shares.argmax(), len(predicted))
+        return score(metric, rows._replace(predicted=predicted, decided=decided))
+    if weights is None:
+        constant = _median(truth) if metric.name == "mae" else metric.centre(truth)
     elif metric.name == "mae":
         constant = np.quantile(truth, 0.5, weights=weights, method="inverted_cdf")
     elif metric.name == "rmsle":
         constant = np.expm1(np.average(np.log1p(truth), weights=weights))
     else:
         constant = np.average(truth, weights=weights)
-    return score(metric, rows._replace(predicted=np.broadcast_to(constant, rows.predicted.shape), decided=None))
+    return score(metric, rows._replace(predicted=np.array([constant])))  # it broadcasts against the truth
 
 
 def estimate(metric: Metric, rows: Scored, level: float) -> Estimate:
@@ -66,13 +70,13 @@ def estimate(metric: Metric, rows: Scored, level: float) -> Estimate:
     losses /= mean or 1
     losses -= weights
     squares = np.square(losses, out=losses)
-    error = loss * np.sqrt(squares.mean() / (size - 1))
+    error = loss * np.sqrt((total := squares.sum()) / size / (size - 1))
     if metric.name == "auc" and not (0 < value < 1 and error > 0):  # no row differs, so the rarest class sets the doubt
         counts = np.bincount(rows.truth)
         return Estimate(value, *_wilson(value, counts[counts > 0].min(), level))
     if error == 0:
         return Estimate(value, value, value)
-    reach = stdtrit(_degrees_of_freedom(squares), 0.5 + level / 2) * error * np.array([-1, 1])
+    reach = stdtrit(_degrees_of_freedom(squares, total), 0.5 + level / 2) * error * np.array([-1, 1])
     if metric.name == "auc":
         return Estimate(value, *expit(logit(value) + reach / (value * (1 - value))).tolist())
     with np.errstate(over="ignore"):  # losses are skewed, and their mean is nearer to normal on a log scale
@@ -109,10 +113,10 @@ def _from_loss(metric: Metric, loss: float) -> float:
     return loss**0.5 if metric.name in ("rmse", "rmsle") else 1 - loss if metric.higher_is_better else loss
 
 
-def _degrees_of_freedom(squares: np.ndarray) -> float:
+def _degrees_of_freedom(squares: np.ndarray, total: float) -> float:
     """Satterthwaite's: where a few rows make most of the variance, the error itself is poorly known."""
     size = len(squares)
-    excess = size * np.einsum("i,i", squares, squares) / squares.sum() ** 2 - 1
+    excess = size * np.einsum("i,i", squares, squares) / total**2 - 1
     return float(np.clip(2 * size / max(excess, 1e-9), 1, size - 1))
 
 

@@ -70,7 +70,12 @@ def infer_task(y: Any, task: str | None = None, metric: str | None = None) -> Ta
 
 
 def holds_numbers(y: Any) -> bool:
-    return _as_series(y, target_name(y, "This") or "y").dtype.is_numeric()
+    name = target_name(y, "This") or "y"
+    try:
+        read_numbers(y, name)
+    except TablewoodError:
+        return False
+    return True
 
 
 def _as_series(y: Any, name: str) -> pl.Series:

@@ -7,7 +7,7 @@ import polars as pl
 
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.errors import TablewoodError
-from tablewood.explain.changes.tables import opened, reads_cells, without_column
+from tablewood.explain.changes.tables import opened, reads_cells, take_columns, without_column
 from tablewood.explain.kinds import counts_rows
 from tablewood.explain.subject import Subject
 from tablewood.explain.wording import count
@@ -16,9 +16,10 @@ from tablewood.models.inputs import read_weights
 from tablewood.models.metrics import METRICS, Metric, find_metric
 from tablewood.models.own_rows import own_target, own_training_rows, target_as_learned
 from tablewood.notices import quietly
+from tablewood.table.frames import is_pandas
 from tablewood.table.names import find_column
 from tablewood.table.preparation import Preparation
-from tablewood.table.sources import as_frame
+from tablewood.table.sources import as_columns, as_frame
 from tablewood.table.target import match_labels, read_numbers
 from tablewood.table.typed import TypedTable, read_table, type_table
 
@@ -69,6 +70,18 @@ def read_target(frame: pl.DataFrame, name: str, kind: str | None = None) -> pl.S
     return type_table(frame, Preparation(kinds={name: kind} if kind else {}), problems={}).target(name)
 
 
+def narrowed(X: Any, names: list[Any]) -> Any:
+    """A frame without its other columns, unless those may be needed to tell what a cell such as 12.500 means."""
+    if not (is_pandas(X) or isinstance(X, pl.DataFrame)) or len(set(names)) < len(names):
+        return X
+    given = X.columns.tolist() if is_pandas(X) else X.columns
+    if any(not isinstance(name, str) or given.count(name) != 1 for name in names):
+        return X
+    few = take_columns(X, list(map(given.index, names)))
+    texts = (column for column in as_columns(few).values() if not isinstance(column, np.ndarray))
+    return X if any(map(has_doubtful_marks, texts)) else few
+
+
 def has_doubtful_marks(cells: pl.Series) -> bool:
     """Whether some cell is like 12.500, and none like 12.5 settles it."""
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
@@ -90,7 +103,7 @@ def take_target(model: Any, X: Any, y: Any, sheet: str | None = None) -> tuple[A
     if isinstance(X, TypedTable) and (y is None or isinstance(y, str)):
         X, y = X.drop(str(name)), X.target(str(name))
     elif y is None or isinstance(y, str):
-        y = read_target(as_frame(X), str(name))
+        y = read_target(as_frame(narrowed(X, [name])), str(name))
         X = without_column(X, y.name)
     return X, y, name if isinstance(name, str) and name else "target"
 

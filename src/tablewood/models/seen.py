@@ -41,10 +41,10 @@ def learn_seen(matrix: np.ndarray, values: np.ndarray, schema: Schema | None) ->
     n_rows = len(values)
     size = min(n_rows, max(_PROBED_ROWS, int(_PROBED_PER_ROOT * n_rows**0.5)))
     # At random, since even steps through a sorted table would pass over its repeats.
-    rows = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+    rows = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False)) if size < n_rows else np.arange(size)
     usable = [schema is None or schema.features[place].part not in TARGET_MEANS for place in range(matrix.shape[1])]
     features = _evenly(np.flatnonzero(usable).astype(np.int64), _FEATURES)
-    probed = matrix[np.ix_(rows, features)]
+    probed = matrix[rows][:, features] if matrix.shape[1] <= _FEATURES else matrix[np.ix_(rows, features)]
     varying = np.flatnonzero((probed != probed[0]).any(axis=0) & ~np.isnan(probed).all(axis=0))  # not cut off
     sums, counts = np.unique(_checksums(probed, values[rows], varying), return_counts=True)
     singles = sums[counts == 1]

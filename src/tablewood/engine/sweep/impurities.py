@@ -7,7 +7,7 @@ import numpy as np
 from tablewood.engine.jit import at, inlined, kernel
 
 CRITERIA = ("std", "variance", "gini")
-_STD, _VARIANCE, _GINI = range(3)
+_STD, _VARIANCE, _GINI, _GINI_OF_TWO = range(4)  # the last is twice the variance of the codes, and needs no counts
 
 
 class Cuts(NamedTuple):
@@ -23,10 +23,11 @@ def score_cuts(ranks: np.ndarray, n_values: int, target: np.ndarray, criterion: 
     """Ranks run from 1 to `n_values`, with 0 for a gap. For Gini, `target` holds class codes below `n_classes`."""
     ends, grouped = np.zeros(n_values + 2, np.int64), np.empty(len(target))
     _group(ranks.astype(np.uint32), np.require(target, np.float64, ["C", "W"]), ends, grouped)
+    kind = _GINI_OF_TWO if (criterion, n_classes) == ("gini", 2) else CRITERIA.index(criterion)
 
     def running(step: int, with_gaps: bool) -> np.ndarray:
         totals = np.zeros(n_values + 2)
-        _accumulate(grouped, ends, step, with_gaps, CRITERIA.index(criterion), np.zeros(n_classes), totals)
+        _accumulate(grouped, ends, step, with_gaps, kind, np.zeros(n_classes), totals)
         return totals
 
     gaps, below, above = ends[1], running(1, False)[1:-1], running(-1, False)[2:]
@@ -81,4 +82,6 @@ def _rows_times_impurity(kind: int, rows: int, total: float, squares: float) -> 
     if kind == _GINI:
         return rows - squares / rows
     deviations = max(squares - total * total / rows, 0.0)
-    return deviations if kind == _VARIANCE else rows * np.sqrt(deviations / max(rows - 1, 1))
+    if kind == _STD:
+        return rows * np.sqrt(deviations / max(rows - 1, 1))
+    return deviations if kind == _VARIANCE else 2 * deviations

@@ -76,10 +76,15 @@ def declared_levels(X: Any, name: str) -> list[str]:
 
 def without_column(X: Any, name: str) -> Any:
     table = changeable(X)
-    names = list(as_columns(table[:1]))
+    names = table.columns if isinstance(table, pl.DataFrame) else list(as_columns(table[:1]))
     position = names.index(find_column(name, names))
-    kept = [index for index in range(len(names)) if index != position]
-    return table.iloc[:, kept] if is_pandas(table) else table[:, kept]
+    return take_columns(table, [index for index in range(len(names)) if index != position])
+
+
+def take_columns(table: Any, positions: list[int]) -> Any:
+    if isinstance(table, pl.DataFrame):
+        return pl.DataFrame(list(map(table.to_series, positions)))
+    return table.take(positions, axis=1)
 
 
 def take_rows(table: Any, rows: np.ndarray) -> Any:

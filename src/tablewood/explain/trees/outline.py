@@ -74,7 +74,8 @@ class Outline:
                 split = node - first
                 quantity, (node, other) = quantities[features[split]], children[split]
                 key = quantity.key
-                left, right = quantity.split(passed.get(key), thresholds[split], bool(gaps_right[split]))
+                sides: Passing = quantity.split(passed.get(key), thresholds[split], bool(gaps_right[split]))
+                left, right = sides
                 waiting.append((other, passed | {key: right}, conditions | {key: bracketed(quantity.words(right))}))
                 passed[key], conditions[key] = left, bracketed(quantity.words(left))
             yield as_rule(conditions.values())

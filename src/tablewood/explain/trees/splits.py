@@ -12,17 +12,15 @@ from tablewood.engine.sweep.impurities import CRITERIA, Cuts, score_cuts
 from tablewood.engine.threads import run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.labelled import Labelled, holds_numbers, read_labelled, separate_target
-from tablewood.explain.scored import has_doubtful_marks
+from tablewood.explain.scored import narrowed
 from tablewood.explain.trees.conditions import Phrasebook, Turn
 from tablewood.explain.trees.split_results import BestSplits, Scoring, SplitScores
 from tablewood.models.settings import thread_count
 from tablewood.notices import notify
 from tablewood.table.encoders.date import DATE_PARTS
-from tablewood.table.frames import is_pandas
 from tablewood.table.names import find_column
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import Preparation
-from tablewood.table.sources import as_frame
 from tablewood.table.typed import TypedTable, type_table
 
 _CELLS_FOR_THREADS = 200_000
@@ -54,7 +52,7 @@ def best_splits(
             Unless given, it is "std" for numbers and "gini" for labels.
     """
     labelled, scoring = _read(X, y, criterion, preparation)
-    words, sweeps = _sweep(labelled, scoring, n_jobs, only_best=True)
+    words, sweeps = _sweep(labelled, scoring, n_jobs)
     winners: dict[str, _Sweep] = {}
     for sweep in sorted(sweeps, key=lambda sweep: sweep.scores[0]):
         winners.setdefault(words.features[sweep.feature].column, sweep)
@@ -89,31 +87,28 @@ def split_scores(
     if isinstance(rows, TypedTable) and not derived:
         only = replace(rows, typed={source: rows.typed[source]})
         labelled = replace(labelled, training=labelled.training._replace(rows=only))
-    words, sweeps = _sweep(labelled, scoring, None, only_best=False, column=source)
+    words, sweeps = _sweep(labelled, scoring, None, column=source, part=part or "elapsed")
     parts = {words.features[sweep.feature].part: sweep for sweep in sweeps}
     if not sweeps or (part and part not in parts):
         raise TablewoodError(f"{column!r} cannot be split: it does not vary in these rows. Choose another column.")
     ordered = [parts[name] for name in (part, "elapsed", "value", "log") if name in parts]
     feature, scores, under, over, cuts = ordered[0] if ordered else min(sweeps, key=lambda sweep: sweep.scores.min())
-    frame = pl.DataFrame({"threshold": words.thresholds(feature, under), "score": scores, "left_rows": cuts.left_rows})
+    thresholds = words.thresholds(feature, np.append(under, np.fmax(under[-1], over[-1])))  # and the highest value
+    columns = [thresholds[:-1].alias("threshold"), pl.Series("score", scores), pl.Series("left_rows", cuts.left_rows)]
     if words.gaps_seen is not None and words.gaps_seen[feature]:
-        frame = frame.with_columns(gaps=pl.Series(cuts.gaps_right).replace_strict({True: "right", False: "left"}))
-    return SplitScores(scoring, words.name(feature), frame, words.thresholds(feature, np.fmax(under, over)[-1:])[0])
+        columns.append(pl.Series("gaps", ["left", "right"]).gather(cuts.gaps_right.astype(np.uint32)))
+    return SplitScores(scoring, words.name(feature), pl.DataFrame(columns), thresholds[-1])
 
 
 def _only(X: Any, column: str, y: Any) -> Any:
-    """A table without its other columns, unless those may be needed to tell what a cell such as 12.500 means."""
+    """X without the columns that need no typing."""
     wanted = [column, y] if isinstance(y, str) else [column]
     if isinstance(X, (str, os.PathLike)):
         table = type_table(X, only=lambda names: wanted if set(names).issuperset(wanted) else names)
         if table.notices:
             notify(" ".join(table.notices))
         return table
-    if not (is_pandas(X) or isinstance(X, pl.DataFrame)) or len(set(wanted)) < len(wanted):
-        return X
-    if any(not isinstance(name, str) or list(X.columns).count(name) != 1 for name in wanted):
-        return X
-    return X if any(map(has_doubtful_marks, as_frame(X[wanted]))) else X[wanted]
+    return narrowed(X, wanted)
 
 
 def _read(X: Any, y: Any, criterion: str | None, preparation: Preparation | None) -> tuple[Labelled, Scoring]:
@@ -134,24 +129,26 @@ def _read(X: Any, y: Any, criterion: str | None, preparation: Preparation | None
 
 
 def _sweep(
-    labelled: Labelled, scoring: Scoring, n_jobs: int | None, only_best: bool, column: str | None = None
+    labelled: Labelled, scoring: Scoring, n_jobs: int | None, column: str | None = None, part: str = ""
 ) -> tuple[Phrasebook, list[_Sweep]]:
-    """Every feature that can be cut, or those of one column."""
+    """The best cut of every feature; or every cut of one column's features, of `part` alone if it has that one."""
     training = labelled.training
     schema, matrix = training.encode(cross_fit=False)
     words = Phrasebook(schema, matrix.shape[1], np.zeros(matrix.shape[1], bool))
     features = [index for index, one in enumerate(words.features) if column is None or one.column == column]
+    features = [index for index in features if words.features[index].part == part] or features
     threads = thread_count(n_jobs) if len(matrix) * len(features) > _CELLS_FOR_THREADS else 1
-    ranked = ranked_features(matrix if column is None else matrix[:, features], threads) if features else []
+    # A column's features stand together, so a view has them all.
+    ranked = ranked_features(matrix[:, features[0] : features[-1] + 1], threads) if features else []
 
     def sweep(place: int) -> _Sweep | None:
-        ranks, values = ranked[place]
+        ranks, values = ranked[features[place] - features[0]]
         cuts = score_cuts(ranks, len(values), training.values, scoring.criterion, training.n_classes)
         if not (size := len(cuts.left)):
             return None
         words.gaps_seen[features[place]] = size == len(values)  # type: ignore[index]
         scores, over = (cuts.left + cuts.right) / len(ranks), np.append(values[1:], np.nan)
         found = _Sweep(features[place], scores, values[:size], over[:size], cuts)
-        return found.best() if only_best else found
+        return found.best() if column is None else found
 
     return words, [found for found in run_all(sweep, range(len(features)), threads) if found]
