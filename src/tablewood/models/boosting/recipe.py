@@ -96,7 +96,7 @@ def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes
 
 
 def _bins(n_rows: int, n_features: int, n_classes: int) -> int:
-    """Squared errors come from the tails, which coarse bins merge. On a wide table, scanning them is most of the time."""
+    """Squared errors come from the tails, which coarse bins merge. On a wide table, fine ones take the time."""
     if n_features > _WIDE:
         return 63 if n_classes > 2 or n_features > _VERY_WIDE else 255
     return 1023 if not n_classes and n_rows > 4 * _SMALL else 255
