@@ -34,6 +34,9 @@ COLUMNS = {
     "money": ending([f"${n:,}" for n in AMOUNTS], "n/a", "refused", "$0.50"),
     "a late day first": ending([f"{n % 12 + 1}/{n % 11 + 1}/{1700 + n % 301}" for n in AMOUNTS], "25/3/2020"),
     "many dates": list(map(str, DAYS)),
+    "moments, then days in digits": [f"{day}T08:30:00" for day in DAYS[:14_000]]
+    + [f"202402{n % 28 + 1:02}" for n in AMOUNTS[14_000:]],
+    "moments, then amounts": [f"{day}T08:30:00" for day in DAYS[:14_000]] + list(map(str, AMOUNTS[14_000:])),
     "a late percent": ending(["0.5"] * ROWS, "40%"),
     "ids": [f"id-{n}" for n in range(ROWS)],
     "truths": ending(["yes", "no"] * ROWS, "1"),

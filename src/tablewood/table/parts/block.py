@@ -42,9 +42,7 @@ class Block:
         return texts + sum(array.nbytes for array in (*arrays, *self.marks.values()) if array is not None)
 
     def cells(self, name: str) -> Cells:
-        one = self.narrow[name]
-        codes = None if one.codes is None else one.codes.astype(np.int32)
-        return replace(one, codes=codes, numbers=None if one.numbers is None else one.numbers.astype(np.float64))
+        return _widened(self.narrow[name])
 
     def column(self, name: str, reading: Reading) -> Column:
         """Of a block that `of_columns` made."""
@@ -79,6 +77,8 @@ def _joined(pieces: list[Cells]) -> Cells:
         pairs = zip(arrays, pieces, strict=True)
         return np.concatenate([np.full(len(one), absent, dtype) if array is None else array for array, one in pairs])
 
+    if any(one.moments for one in pieces):  # numbers and moments cannot share an array
+        pieces = [one if one.moments or one.numbers is None else _widened(one).as_texts() for one in pieces]
     places = {text: place for place, text in enumerate(dict.fromkeys(text for one in pieces for text in one.texts))}
     small = _code_type(len(places))
     codes = [
@@ -104,6 +104,11 @@ def _narrowed(cells: Cells) -> Cells:
             short = numbers.astype(np.float32)
         numbers = short if ((short == numbers) | (short != short)).all() else np.array(numbers)
     return replace(cells, codes=None if codes is None else codes.astype(_code_type(len(cells.texts))), numbers=numbers)
+
+
+def _widened(cells: Cells) -> Cells:
+    codes = None if cells.codes is None else cells.codes.astype(np.int32)
+    return replace(cells, codes=codes, numbers=None if cells.numbers is None else cells.numbers.astype(np.float64))
 
 
 def _code_type(count: int) -> type:

@@ -48,12 +48,19 @@ class Tally:
         return cls(len(cells), texts, distinct.astype(float), counts, cells.moments and len(counts) > 0, cells.pointed)
 
     def join(self, other: "Tally") -> "Tally":
+        if self.moments != other.moments:  # numbers and moments cannot share an array
+            self, other = (one if one.moments else one._spelled() for one in (self, other))
         texts = Counter(self.texts)
         texts.update(other.texts)
         numbers, places = np.unique(np.concatenate([self.numbers, other.numbers]), return_inverse=True)
         counts = np.bincount(places, np.concatenate([self.counts, other.counts])).astype(np.int64)
         flags = self.moments or other.moments, self.pointed or other.pointed, self.is_complete and other.is_complete
         return Tally(self.rows + other.rows, texts, numbers, counts, *flags)
+
+    def _spelled(self) -> "Tally":
+        texts = Counter(self.texts)
+        texts.update(dict(zip(Cells(numbers=self.numbers).as_texts().texts, self.counts.tolist(), strict=True)))
+        return replace(self, texts=texts, numbers=self.numbers[:0], counts=self.counts[:0])
 
     def cells(self) -> Cells:
         """To type the column by. There is a row for each value."""
