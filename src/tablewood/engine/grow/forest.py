@@ -61,7 +61,14 @@ def grow_forest(
 def _target_order(target: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         short = target.astype(np.int16)  # NumPy sorts these by radix, ten times as fast
-    return np.argsort(short if (short == target).all() else target, kind="stable").astype(np.uint32)
+    if (short == target).all():
+        return np.argsort(short, kind="stable").astype(np.uint32)
+    # The vectorised sort is several times as fast as the stable one, but leaves ties in an order of its own.
+    order = np.argsort(target)
+    ascending = target[order]
+    order[1:] |= np.cumsum(ascending[1:] != ascending[:-1]) << 32  # the rank of the value, then the row
+    order.sort()
+    return order.astype(np.uint32)
 
 
 def _make_room(

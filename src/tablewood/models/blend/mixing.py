@@ -69,6 +69,8 @@ class Mixer:
 
 def mix_numbers(raws: Sequence[np.ndarray], held: Rows, start: np.ndarray, over_time: bool) -> Mixer:
     """The weights of least squared error, drawn towards `start` where the rows say little."""
+    if len(raws) == 1:
+        return Mixer((1.0,))
     from scipy.optimize import nnls  # slow to import
 
     errors = np.concatenate(raws, axis=1) - held.values[:, None]
