@@ -11,7 +11,7 @@ from tablewood.explain.result import Result
 from tablewood.explain.wording import direction
 from tablewood.models.neural.estimators import Neural
 
-_BELOW_LOWEST = 10  # the loss is lowest just before training breaks down, so a whole fit needs a lower rate
+_BELOW_LOWEST = 7  # the loss is lowest just before training breaks down, so a whole fit needs a lower rate
 _SMOOTHING = 5  # steps
 
 
@@ -57,7 +57,7 @@ class LearningRates(Result):
         return f"{self.target}: {self.metric} as the learning rate rises"
 
     def notes(self) -> list[str]:
-        return [f"Try learning_rate={self.suggestion:g}, a tenth of the rate at the lowest loss."]
+        return [f"Try learning_rate={self.suggestion:g}, a seventh of the rate at the lowest loss."]
 
     def to_frame(self) -> pl.DataFrame:
         return pl.DataFrame({"learning rate": self.rates, self.metric: self.losses})

@@ -48,7 +48,7 @@ def train(job: Job, recipe: Recipe, seed: int, threads: int) -> Trained:
 def try_rates(rows: Rows, schema: Schema | None, n_classes: int, recipe: Recipe, seed: int, threads: int) -> np.ndarray:
     """One step at each of some rising rates. Of shape (steps, 2): the rate, and then the loss on a fixed sample."""
     with training_mode(threads):
-        run = _Run(rows, schema, n_classes, recipe, seed)
+        run = _Run(rows, schema, n_classes, recipe._replace(nets=1), seed)  # they learn apart, so one shows the rate
         team, n_rows, losses = run.team, len(rows.values), []
         probe = run.examples.take(team.tensor(np.random.default_rng(seed).permutation(n_rows)[:_PROBE_ROWS]))
         batches = chain.from_iterable(team.batches(n_rows) for _ in count())
