@@ -99,3 +99,9 @@ def test_days_are_read_alike_whether_cast_or_parsed(odd):
         cast, parsed = (tw.read_table({"d": [*(f"{day}{pad}" for day in days), odd]})["d"] for pad in ("", " "))
     assert cast.to_list() == parsed.to_list()
     assert cast.to_list()[:-1] == days
+
+
+def test_sparse_moments_are_read_as_dense_ones():
+    dense = pd.Series(pd.to_datetime(["2024-01-31 10:30", None, "1960-05-01 00:00"]))
+    sparse = pd.DataFrame({"when": pd.arrays.SparseArray(dense.to_numpy())})
+    assert tw.read_table(sparse)["when"].to_list() == [dense[0], None, dense[2]]

@@ -120,8 +120,8 @@ def _from_pandas_array(column: Any) -> RawColumn:
         return levels.gather(codes.set(codes < 0, None))
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(_ArrowStream(column.__arrow_array__()))
-    if dtype.kind == "M":
-        return from_values(np.asarray(column.tz_convert(None)))
+    if dtype.kind == "M":  # with a time zone, or sparse
+        return from_values(np.asarray(column.tz_convert(None) if hasattr(dtype, "tz") else column))
     if _is_numeric(plain := getattr(dtype, "numpy_dtype", None)):
         values = pl.Series(column.to_numpy(dtype=plain, na_value=plain.type(0)))  # type: ignore[union-attr]
         return values.scatter(np.flatnonzero(column.isna()), None)
