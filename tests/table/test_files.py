@@ -146,6 +146,8 @@ def test_a_blank_line_is_a_gap_where_there_is_one_column(saved):
         ("a,b\n1,x\na,b\n2,y\n", "Row 2 below the header is the header again"),
         ('a\tb\n1\t"Hello\n2\tx\n3\t5" nail\n', "Line 2 opens a quote that runs on"),
         ('{"a": 1}\n{"a": \n', "Line 2 is not valid JSON"),
+        ('# saved today\n\n// by hand\r\n{"a": 1, "b": "x"}\n{"a": 2, "b": "y"}\n', "JSON below a comment"),
+        ('```json\n[\n  {"a": 1, "b": "x"}\n]\n```\n', "JSON below a comment or a code fence"),
         (gzip.compress(TEXT.encode())[:-12], "damaged"),
         (b"PAR1 and no more", "damaged"),
         (zipped(one=TEXT, two=TEXT), "holds 2 files"),

@@ -16,6 +16,8 @@ from tablewood.table.frames import from_dict, from_records, is_scalar, to_frame
 from tablewood.table.limits import check_width
 
 JSON_START = re.compile(r'[\s\[]*\{\s*["}]')
+# Read as CSV, such a file would give scraps of JSON for names and cells.
+COMMENTED_JSON = re.compile(rf"(?:\s*+(?:#|//|```)[^\t\r\n]*+)++{JSON_START.pattern}")
 _DOCUMENT = re.compile(r"\s*(?:\[|\{[\r\n])")
 
 

@@ -16,7 +16,7 @@ from tablewood.notices import quietly
 from tablewood.table.files.columnar import COLUMNAR_STARTS, open_columnar
 from tablewood.table.files.delimited import Delimited, find_separator
 from tablewood.table.files.grid import Pieces
-from tablewood.table.files.json_rows import JSON_START, open_json
+from tablewood.table.files.json_rows import COMMENTED_JSON, JSON_START, open_json
 from tablewood.table.files.layout import name_and_trim
 from tablewood.table.files.saved import SavedFile
 from tablewood.table.files.text import TextFile
@@ -86,6 +86,8 @@ def _open(saved: SavedFile, sheet: str | int | None, as_written: Collection[str]
     text = TextFile(saved)
     if JSON_START.match(text.start):
         return open_json(text, saved.is_held), None
+    if COMMENTED_JSON.match(text.start):
+        raise TablewoodError("It is JSON below a comment or a code fence. Delete the lines that are not JSON.")
     table = Delimited(text)
     bodies: Pieces = table.bodies
     if saved.is_held:
