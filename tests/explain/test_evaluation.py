@@ -224,3 +224,13 @@ def test_the_score_by_trees_of_a_long_table_is_that_of_each_shorter_forest(metri
     squares = np.square(errors).mean(axis=0)
     expected = {"rmse": squares**0.5, "mae": np.abs(errors).mean(axis=0), "r2": 1 - squares / np.nanvar(y)}
     np.testing.assert_allclose(tw.error_by_trees(forest, X, y, metric=metric).scores, expected[metric])
+
+
+def test_a_column_without_a_name_keeps_that_name(table):
+    rows = table.select(pl.col("x").alias(""), "amount")
+    X, y = rows.drop("amount"), rows["amount"]
+    model = tw.TreeRegressor(max_depth=2).fit(X, y)
+    assert tw.evaluate(model, rows).score == pytest.approx(metrics.root_mean_squared_error(y, model.predict(X)))
+    assert tw.split_scores(rows, "amount", "").to_frame().equals(tw.split_scores(table, "amount", "x").to_frame())
+    assert tw.contributions(model, X).data.columns == [""]
+    assert tw.dependence(model, X, "").to_frame().columns[0] == ""

@@ -66,8 +66,8 @@ def read_target(frame: pl.DataFrame, name: str, kind: str | None = None) -> pl.S
         name = find_column(name, frame.columns)
     except TablewoodError as error:
         raise TablewoodError(f"The table to be scored must hold the true values of the target. {error}") from None
-    frame = frame if has_doubtful_marks(frame[name]) else frame.select(name)
-    return type_table(frame, Preparation(kinds={name: kind} if kind else {}), problems={}).target(name)
+    preparation = Preparation(kinds={name: kind} if kind else {})
+    return type_table(frame, preparation, problems={}, only=lambda _: [name]).target(name)
 
 
 def narrowed(X: Any, names: list[Any]) -> Any:
@@ -79,10 +79,10 @@ def narrowed(X: Any, names: list[Any]) -> Any:
         return X
     few = take_columns(X, list(map(given.index, names)))
     texts = (column for column in as_columns(few).values() if not isinstance(column, np.ndarray))
-    return X if any(map(has_doubtful_marks, texts)) else few
+    return X if any(map(_has_doubtful_marks, texts)) else few
 
 
-def has_doubtful_marks(cells: pl.Series) -> bool:
+def _has_doubtful_marks(cells: pl.Series) -> bool:
     """Whether some cell is like 12.500, and none like 12.5 settles it."""
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return False

@@ -83,8 +83,13 @@ def without_column(X: Any, name: str) -> Any:
 
 def take_columns(table: Any, positions: list[int]) -> Any:
     if isinstance(table, pl.DataFrame):
-        return pl.DataFrame(list(map(table.to_series, positions)))
+        return frame_of(map(table.to_series, positions))
     return table.take(positions, axis=1)
+
+
+def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Given a list, Polars renames a column called "", as the index in a file from pandas is."""
+    return pl.DataFrame({column.name: column for column in columns})
 
 
 def take_rows(table: Any, rows: np.ndarray) -> Any:

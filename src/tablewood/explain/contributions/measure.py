@@ -9,7 +9,7 @@ import polars as pl
 
 from tablewood.engine.shapley.sharing import Method
 from tablewood.errors import TablewoodError
-from tablewood.explain.changes.tables import count_outputs, opened, pickable
+from tablewood.explain.changes.tables import count_outputs, frame_of, opened, pickable
 from tablewood.explain.contributions.result import LOGARITHMIC, Contributions
 from tablewood.explain.contributions.sharing import Sharing, prepare_sharing
 from tablewood.explain.subject import Subject, as_subject
@@ -101,7 +101,7 @@ def _held_out_rows(model: Any, subject: Subject) -> Any:
 
 
 def _as_data(reader: Any, X: Any, columns: list[str]) -> pl.DataFrame:
-    return pl.DataFrame(reader.values(X, columns))
+    return frame_of(reader.values(X, columns))
 
 
 def _by_class(subject: Subject, baseline: np.ndarray, values: np.ndarray) -> tuple[Any, np.ndarray]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from tablewood.explain.changes.tables import frame_of
 from tablewood.explain.dependence.grid import Grid
 from tablewood.explain.wording import count
 
@@ -54,4 +55,4 @@ def points_frame(
     values = ({"average": average} if average.ndim == 1 else dict(zip(labels, average.T, strict=True))) | more
     values["count"] = counts
     named = [series.rename(f"{series.name} (value)") if series.name in values else series for series in points]
-    return pl.DataFrame([*named, *(pl.Series(name, column) for name, column in values.items())])
+    return frame_of([*named, *(pl.Series(name, column) for name, column in values.items())])
