@@ -44,6 +44,17 @@ def test_a_small_table_shows_columns_that_matter_only_together():
     assert model.score(X[600:], y[600:]) > 0.55
 
 
+@pytest.mark.parametrize("time", [None, 0])
+def test_a_few_causes_are_found_among_a_thousand_columns_and_held_out_rows_stay_honest(time):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2_400, 1_001)).round(1)
+    y = 2 * (X[:, 500] > 0) * (X[:, 1_000] > 0) + rng.normal(0, 0.5, len(X))
+    model = tw.BoostingRegressor(learning_rate=0.2, time=time, random_state=0).fit(X[:400], y[:400])
+    error = root_mean_squared_error(y[400:], model.predict(X[400:]))
+    assert error < 0.75  # 0.84 or more from boosters of all the columns
+    assert model.losses_[:, 1].min() == pytest.approx(error, rel=0.15)
+
+
 def test_on_noise_it_stops_at_once():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(3000, 6)), rng.integers(2, size=3000)

@@ -31,19 +31,32 @@ class Recipe(NamedTuple):
     stops_early: bool
     grows: bool
     shares: tuple[float, ...]  # of the features for each tree. Boosters take them in turn, and so differ.
+    screened: int = 0  # if not 0, each booster gets only this many features, which a forest of its rows picks
+
+    @property
+    def rate(self) -> float:
+        return self.parameters["learning_rate"]
 
     @property
     def patience(self) -> int:
-        return math.ceil(_PATIENCE / self.parameters["learning_rate"])
+        return math.ceil(_PATIENCE / self.rate)
 
     def leaves_at(self, done: int) -> int:
-        doublings = sum(done * self.parameters["learning_rate"] >= progress for progress in _GROWTH_AT)
+        doublings = sum(done * self.rate >= progress for progress in _GROWTH_AT)
         first = self.parameters["num_leaves"]
         return min(first << doublings, _MOST_LEAVES) if self.grows else first
 
 
 def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes: int, over_time: bool) -> list[Recipe]:
-    """One recipe, and on a small table a second whose thresholds are drawn at random. `n_classes` is 0 for numbers."""
+    """The recipes to try, in order. `n_classes` is 0 for numbers."""
+    recipes = _for_shape(given, n_rows, n_features, n_classes, over_time)
+    if n_features > _VERY_WIDE and recipes[0].stops_early and is_auto(given["max_features"]):
+        return [_for_shape(given, n_rows, _WIDE, n_classes, over_time)[-1]._replace(screened=_WIDE), *recipes]
+    return recipes
+
+
+def _for_shape(given: dict[str, Any], n_rows: int, n_features: int, n_classes: int, over_time: bool) -> list[Recipe]:
+    """One recipe, and on a small table a second whose thresholds are drawn at random."""
     auto = {name: is_auto(value) for name, value in given.items()}
     small, many = n_rows < _SMALL, n_classes > 2
     defaults = {

@@ -10,6 +10,7 @@ import numpy as np
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.threads import blocks, run_all
 from tablewood.models.boosting.recipe import Recipe
+from tablewood.models.boosting.screening import likely_features
 from tablewood.models.class_loss import class_loss
 from tablewood.models.imported.light_gbm import plain_trees
 from tablewood.models.job import Rows
@@ -46,29 +47,37 @@ class Team:
         self._units = units = _units(rows.matrix, threads)
         shared = _FIXED | recipe.parameters | {"num_threads": openmp_threads(threads)}
 
-        def dataset(rows: Rows, reference: Any = None) -> Any:
+        def dataset(rows: Rows, features: Any, reference: Any = None) -> Any:
             weights = None if rows.weights is None else rows.weights / rows.weights.mean()
             labels = (rows.values - self._centre) / self._spread
-            matrix = rows.matrix if (units == 1).all() else rows.matrix / units
+            matrix = rows.matrix[:, features] if (units == 1).all() else rows.matrix[:, features] / units[features]
             return lightgbm.Dataset(matrix, labels, reference, weights, params=shared).construct()
 
-        whole, self._boosters = dataset(rows), []
-        self._can_split = any(whole.feature_num_bin(feature) for feature in range(self._width))
-        if not self._can_split:  # LightGBM then refuses new parameters, so it could not be silenced in other threads
-            self._threads = 1
+        self._boosters, self._features, self._can_split = [], [], True
         for index, check in enumerate(checks):
+            own_seed, features = (seed + index) % 2**31, np.arange(self._width)
+            if recipe.screened:
+                learned = rows.take(check.train) if isinstance(check, Split) else rows
+                features = likely_features(learned, n_classes, recipe.screened, own_seed, threads)
+            chosen = features if recipe.screened else slice(None)  # a slice copies nothing
+            if recipe.screened or not index:
+                whole = dataset(rows, chosen)
+                self._can_split &= any(map(whole.feature_num_bin, range(len(features))))
             if isinstance(check, Split):
                 train, valid = (whole.subset(part.tolist()).construct() for part in check)
             else:
-                train, valid = whole, None if check is None else dataset(check, whole)
+                train, valid = whole, None if check is None else dataset(check, chosen, whole)
             own = {
                 "num_threads": max(1, shared["num_threads"] // len(checks)),
-                "seed": (seed + index) % 2**31,
+                "seed": own_seed,
                 "feature_fraction": recipe.shares[index % len(recipe.shares)],
             }
             self._boosters.append(lightgbm.Booster(shared | own, train))
+            self._features.append(features)
             if valid is not None:
                 self._boosters[-1].add_valid(valid, "held out")
+        if not self._can_split:  # LightGBM then refuses new parameters, so it could not be silenced in other threads
+            self._threads = 1
 
     def train(self, most: int, hurdle: tuple[float, float] = (np.inf, np.inf)) -> tuple[int, np.ndarray]:
         """The best number of rounds, and the rounds and the held-out loss at each look.
@@ -91,8 +100,9 @@ class Team:
         return best, np.array(looks)
 
     def trees(self, rounds: int) -> list[Ensemble]:
-        def convert(booster: Any) -> Ensemble:
-            trees = plain_trees(booster.model_to_string(rounds), self._width)
+        def convert(index: int) -> Ensemble:
+            trees = plain_trees(self._boosters[index].model_to_string(rounds), self._width)
+            trees.splits["feature"] = self._features[index][trees.splits["feature"]]
             thresholds = trees.splits["threshold"]
             is_negative = thresholds < 0  # it must stay so, to keep zero on its side
             with np.errstate(over="ignore"):  # LightGBM writes infinity as 1e300
@@ -100,7 +110,7 @@ class Team:
             thresholds[is_negative & (thresholds == 0)] = np.nextafter(0, -1)
             return replace(trees, entry_values=trees.entry_values * self._spread + self._centre)
 
-        return run_all(convert, self._boosters, self._threads)
+        return run_all(convert, range(len(self._boosters)), self._threads)
 
     def _advance(self, done: int, rounds: int, booster: Any) -> float:
         if self._can_split:  # LightGBM keeps its verbosity per thread, and this may be a new one

@@ -1,6 +1,7 @@
 """Boosting on a job's folds. The model is the mean of its boosters."""
 
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ from tablewood.models.job import Job
 from tablewood.models.links import finish
 
 _OVER_TIME = 2  # boosters on each side of a time split
-# A second recipe is given up unless, after this share of the first one's rounds, its loss is within this factor.
-_HURDLE_ROUNDS, _HURDLE_LOSS = 0.5, 1.1
+# A recipe is given up unless, at this share of the best one's rounds x learning rate, its loss is within this factor.
+_HURDLE_PROGRESS, _HURDLE_LOSS = 0.9, 1.1
+_EARLY_PROGRESS = 10.0
 
 
 class Boosted(NamedTuple):
@@ -27,18 +29,19 @@ class Boosted(NamedTuple):
 
 
 def boost(job: Job, recipes: list[Recipe], seed: int, threads: int) -> Boosted:
-    """The best on held-out rows of the first recipe, the second, and their mean.
+    """The best on held-out rows of the recipes, and the mean of any two.
 
     With random folds each booster leaves one out. After a time split, new boosters learn from every row.
     """
     tried = [_try(job, recipes[0], seed, threads)]
-    hurdle = _HURDLE_ROUNDS * tried[0].rounds, _HURDLE_LOSS * tried[0].losses[:, 1].min()
-    tried += [_try(job, recipe, seed, threads, hurdle) for recipe in recipes[1:]]
+    for recipe in recipes[1:]:
+        best = min(range(len(tried)), key=lambda at: tried[at].losses[:, 1].min())
+        tried.append(_try(job, recipe, seed, threads, _hurdle(tried[best], recipes[best], recipe)))
 
-    def held_out(choice: list[int]) -> np.ndarray:
+    def held_out(choice: tuple[int, ...]) -> np.ndarray:
         return np.mean([tried[index].held_out for index in choice], axis=0)
 
-    choices = [[0]] if len(tried) == 1 else [[0, 1], [0], [1]]
+    choices = [choice for size in (2, 1) for choice in combinations(range(len(tried)), size)]
     chosen = min(choices, key=lambda choice: _loss(job, held_out(choice)))
     parts = [
         tried[at].trees if job.past is None else _refit(job, recipes[at], tried[at].rounds, seed, threads)
@@ -51,6 +54,15 @@ def join_means(parts: list[Ensemble]) -> Ensemble:
     """An ensemble whose output is the mean of the parts', however many trees each has."""
     mean_size = sum(part.n_trees for part in parts) / len(parts)
     return join([replace(part, entry_values=part.entry_values * (mean_size / part.n_trees)) for part in parts])
+
+
+def _hurdle(best: Boosted, its_recipe: Recipe, recipe: Recipe) -> tuple[float, float]:
+    """The rounds by which `recipe` must come near the best so far, and the loss that it must reach."""
+    rounds, losses = _HURDLE_PROGRESS * best.rounds, best.losses
+    if its_recipe.screened and rounds * its_recipe.rate > _EARLY_PROGRESS:  # rounds on every feature cost far more
+        rounds = _EARLY_PROGRESS / its_recipe.rate
+        losses = losses[losses[:, 0] <= rounds]
+    return rounds * its_recipe.rate / recipe.rate, _HURDLE_LOSS * losses[:, 1].min()
 
 
 def _try(job: Job, recipe: Recipe, seed: int, threads: int, hurdle: tuple[float, float] = (np.inf, np.inf)) -> Boosted:
