@@ -14,6 +14,7 @@ import polars as pl
 from contest import THREADS, job, ours, peer
 from forest_libraries import INTELEX, OURS, at_equal_settings
 from jobs import _glue as glue
+from keeping import kept
 from shapes import SIZES, TARGET, Rows
 
 import tablewood as tw
@@ -21,7 +22,6 @@ import tablewood as tw
 IN_MEMORY = ("array", "pandas", "polars")
 MODEL_ROWS = 20_000  # of the other rows, from which the models that are asked have learned
 FOLDER = Path(tempfile.mkdtemp())
-FITTED = {}
 
 
 def forms(case):
@@ -117,12 +117,14 @@ def task(case):
 
 
 def fitted(library, case, form):
+    return _fitted(case, library, "array" if form == "array" else "polars")
+
+
+@kept
+def _fitted(case, library, form):
     """The settings are equal. Few columns are tried at a split, which spares fitting and leaves predicting as it is."""
-    form = "array" if form == "array" else "polars"
-    if (key := (case.name, len(case.train), library, form)) not in FITTED:
-        rows, model = case.test[:MODEL_ROWS], at_equal_settings(library, case, seed=0).set_params(max_features="sqrt")
-        FITTED[key] = model.fit(getattr(rows, form), pl.Series(TARGET, rows.y) if library == OURS else rows.y)
-    return FITTED[key]
+    rows, model = case.test[:MODEL_ROWS], at_equal_settings(library, case, seed=0).set_params(max_features="sqrt")
+    return model.fit(getattr(rows, form), pl.Series(TARGET, rows.y) if library == OURS else rows.y)
 
 
 def as_matrix(case, table):

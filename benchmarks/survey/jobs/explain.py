@@ -1,42 +1,26 @@
-"""Questions to a fitted forest, and single trees. The peers ask intelex's forest, at equal settings.
+"""Questions to a fitted forest. The peers ask intelex's forest, at equal settings.
 
 The forests have ten trees of 20,000 rows at most, and have not seen the rows that they are asked about. Where a peer
 would take minutes, both sides get only some rows, and a job without a peer times ours on every row.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
 import numpy as np
-import polars as pl
 from contest import THREADS, job, ours, peer
 from forest_libraries import INTELEX, OURS, SKLEARN, at_equal_settings
-from shapes import GAP, ODD, SHAPES, TARGET
-from sklearn import ensemble, metrics, tree
+from jobs._forms import BUT_2M, SHORT, beside_glue, given, in_threads, two_forms, width
+from keeping import kept
+from shapes import ODD
+from sklearn import ensemble, metrics
 from sklearn.base import clone
 from sklearn.inspection import partial_dependence, permutation_importance
 
 import tablewood as tw
 
 TREES, LEARNED_ROWS = 10, 20_000
-LONG = ("2m", "a million levels")
-SHORT = [shape for shape in SHAPES if shape not in LONG]
-BUT_2M = [shape for shape in SHAPES if shape != "2m"]  # some of its rows are like some of 100k
-KEPT = {}  # of the latest table, so that each model is fitted once
-
-
-def kept(make):
-    def recall(case, *arguments):
-        if len(case.train) < 1_000:
-            return make(case, *arguments)
-        for key in [key for key in KEPT if key[0] != case.name]:
-            del KEPT[key]
-        if (key := (case.name, make, arguments)) not in KEPT:
-            KEPT[key] = make(case, *arguments)
-        return KEPT[key]
-
-    return recall
 
 
 @kept
@@ -78,41 +62,9 @@ def some(case, rows):
     return case.train[np.sort(np.argsort(case.train.y)[np.linspace(0, len(case.train) - 1, rows).astype(int)])]
 
 
-def given(rows, form):
-    """X and y."""
-    return getattr(rows, form), TARGET if form == "file" else rows.y
-
-
 def asking(case, rows, question, labelled=False, forms=None):
     for form in forms or case.interfaces:
         yield ours(form, partial(question, our_forest(case, form), *given(rows, form)[: 1 + labelled]))
-
-
-def as_matrix(case, form):
-    """What an analyst would write to get from each form to the forest's matrix. The levels are known from the fit."""
-    if form == "array":
-        return lambda X: X
-    texts = {
-        name: case.test.polars[name].unique() for name, kind in case.test.polars.schema.items() if kind == pl.String
-    }
-    codes = [pl.col(name).cast(pl.Enum(levels.sort()), strict=False) for name, levels in texts.items()]
-    read = {"pandas": pl.from_pandas, "file": partial(pl.read_csv, schema=case.test.table.schema)}.get(
-        form, pl.DataFrame
-    )
-    numbers = pl.all().to_physical().cast(pl.Float32).fill_null(GAP)
-    return lambda X: read(X).drop(TARGET, strict=False).with_columns(codes).select(numbers).to_numpy()
-
-
-def beside_glue(case, library, glue, forms=None):
-    """Where preparing the table is much of the job, the peer prepares it too."""
-    for form in forms or case.interfaces:
-        X, prepare = getattr(case.train, form), as_matrix(case, form)
-        yield peer(f"{library}, {form}", lambda X=X, prepare=prepare: glue(prepare(X)), against=[form])
-
-
-def in_threads(function, items):
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(function, items))
 
 
 def column(case, form, place):
@@ -177,11 +129,6 @@ def each_tree(case):
     return lambda X: in_threads(lambda member: getattr(member, method)(X, check_input=False), members)
 
 
-def two_forms(case):
-    """For jobs that read a table just as evaluate does."""
-    return ("array", "polars") if case.name in LONG else case.interfaces
-
-
 @job("error_by_trees")
 def error_by_trees(case):
     def theirs(X, ask=each_tree(case)):  # noqa: B008
@@ -205,10 +152,6 @@ def confidence(case):
 
     yield from asking(case, case.train, tw.confidence, forms=two_forms(case))
     yield from beside_glue(case, SKLEARN, theirs, two_forms(case))
-
-
-def width(case):
-    return case.train.polars.width
 
 
 def in_twenty(case, form):
@@ -285,7 +228,7 @@ def contributions(case):
 def path(case):
     rows = some(case, 2_000 if case.name == "150 classes" else 20_000)
     yield from asking(case, rows, partial(tw.contributions, method="path"))
-    yield peer("shap", partial(their_shap, their_trees(case), rows.array, approximate=True))
+    yield from beside_glue(replace(case, train=rows), "shap", partial(their_shap, their_trees(case), approximate=True))
 
 
 @job("contributions: LightGBM, 1,000 rows", SHORT)
@@ -338,106 +281,8 @@ def on_every_row(name, question, shapes=("100k", "2m"), labelled=False):
 
 
 on_every_row("importance: permutation", tw.importance, labelled=True)
-on_every_row("contributions: shap", tw.contributions, ["100k"])
+on_every_row("contributions: shap", tw.contributions)
 on_every_row("contributions: path", partial(tw.contributions, method="path"))
 on_every_row("dependence: one column", partial(tw.dependence, column="x0"))
 on_every_row("dependence: two columns", partial(tw.dependence, column=("x0", "day")))
 on_every_row("interactions: all columns", tw.interactions, ["100k", "2m", *ODD])
-
-
-def their_tree(case, **settings):
-    kind = tree.DecisionTreeClassifier if case.classification else tree.DecisionTreeRegressor
-    return kind(random_state=0, **settings)
-
-
-def our_tree(case, family="Tree", **settings):
-    return getattr(tw, family + ("Classifier" if case.classification else "Regressor"))(n_jobs=THREADS, **settings)
-
-
-def criterion(case):
-    return "gini" if case.classification else "variance"
-
-
-@job("best_splits", patience=3)
-def best_splits(case):
-    for form in two_forms(case):
-        yield ours(form, partial(tw.best_splits, *given(case.train, form), criterion(case), n_jobs=THREADS))
-    X, y = case.train.array, case.train.y
-    yield peer(
-        SKLEARN, lambda: in_threads(lambda at: their_tree(case, max_depth=1).fit(X[:, [at]], y), range(X.shape[1]))
-    )
-
-
-def their_split_scores(values, y):
-    """The fall in variance or Gini at each threshold, in NumPy."""
-    order = np.argsort(values)
-    values, left = values[order], np.arange(1, len(y))
-    sums = np.cumsum(y[order, None] == np.arange(y.max() + 1) if y.dtype.kind == "i" else y[order, None], axis=0)
-    cuts = np.flatnonzero(values[1:] != values[:-1])
-    sides = (sums[cuts], left[cuts]), (sums[-1] - sums[cuts], len(y) - left[cuts])
-    scores = sum(np.square(total).sum(axis=1) / rows for total, rows in sides)
-    return pl.DataFrame({"threshold": values[cuts], "score": scores, "left_rows": left[cuts]})
-
-
-@job("split_scores")
-def split_scores(case):
-    for form in case.interfaces:
-        yield ours(form, partial(tw.split_scores, *given(case.train, form), "x0", criterion(case)))
-    X, y, others = case.train.array, case.train.y, [form for form in case.interfaces if form != "file"]
-    yield peer("NumPy", lambda: their_split_scores(X[:, 0], y), against=others)
-    if "file" in case.interfaces:
-        read = partial(pl.read_csv, case.train.file, columns=["x0", TARGET])
-        yield peer("Polars, NumPy", lambda: their_split_scores(*(one.to_numpy() for one in read())), against=["file"])
-
-
-def fitting(case, family, settings, theirs, forms):
-    def loss(form):
-        return lambda model: case.loss(case.predict(model, getattr(case.test, form)))
-
-    for form in forms:
-        yield ours(form, partial(our_tree(case, family, **settings).fit, *given(case.train, form)), loss(form))
-    yield peer(
-        SKLEARN, partial(their_tree(case, **settings, **theirs).fit, case.train.array, case.train.y), loss("array")
-    )
-
-
-@job("Tree: fit, no limit", ["1k", "100k"])
-def fit_whole_tree(case):
-    yield from fitting(case, "Tree", {}, {}, ("array", "polars") if case.name == "100k" else case.interfaces)
-
-
-@job("Tree: fit, four levels", [shape for shape in SHAPES if shape != "a million levels"], patience=2.5)
-def fit_tree(case):
-    yield from fitting(case, "Tree", {"max_depth": 4}, {}, ["array"] if case.name == "2m" else case.interfaces)
-
-
-@job("OneR: fit", patience=2.5)
-def fit_one_rule(case):
-    yield from fitting(case, "OneR", {}, {"max_depth": 1}, two_forms(case))
-
-
-@kept
-def small_tree(case, family, form):
-    """On rows enough for a few thousand leaves. Without a family, scikit-learn's."""
-    rows = case.test[: 200_000 // width(case) + 200]
-    model = our_tree(case, family) if isinstance(family, str) else their_tree(case, max_depth=family)
-    return model.fit(getattr(rows, form), rows.y)
-
-
-def predicting(case, family, depth):
-    for form in two_forms(case):
-        model = small_tree(case, family, "array" if form == "array" else "polars")
-        yield ours(form, partial(case.predict, model, getattr(case.train, form)))
-    yield from beside_glue(case, SKLEARN, partial(case.predict, small_tree(case, depth, "array")), two_forms(case))
-
-
-job("Tree: predict")(partial(predicting, family="Tree", depth=None))
-job("OneR: predict")(partial(predicting, family="OneR", depth=1))
-
-
-@job("rules", BUT_2M)
-def rules(case):
-    """A rule for each leaf, beside scikit-learn's outline, which prints each condition once."""
-    for form in ("array", "polars"):
-        yield ours(form, lambda model=small_tree(case, "Tree", form): tw.rules(model).to_frame())  # noqa: B008
-    yield peer(SKLEARN, partial(tree.export_text, small_tree(case, None, "array"), max_depth=1_000))

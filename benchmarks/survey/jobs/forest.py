@@ -11,30 +11,21 @@ import pandas as pd
 import polars as pl
 from contest import THREADS, job, ours, peer
 from forest_libraries import FASTFOREST, INTELEX, OURS, SKLEARN, at_equal_settings
+from keeping import keep, recall
 from shapes import GAP, SIZES, TARGET
 
 import tablewood as tw
 
-FITTED = {}  # of the latest table, so that each forest is grown once
 FEW_ROWS = 10_000  # with more, encoding is a trifle beside a peer's fit, and the peer gets the ready matrix
 
 
 def fit(library, case, form):
     X, model = getattr(case.train, form), at_equal_settings(library, case, seed=0)
-    return lambda: keep(case, library, form, model.fit(X, TARGET if form == "file" else case.train.y))
-
-
-def keep(case, library, form, model):
-    if len(case.train) >= 1_000:
-        for key in [key for key in FITTED if key[0] != case.name]:
-            del FITTED[key]
-        FITTED[case.name, library, form] = model
-    return model
+    return lambda: keep(case, (library, form), model.fit(X, TARGET if form == "file" else case.train.y))
 
 
 def fitted(library, case, form):
-    known = FITTED.get((case.name, library, form)) if len(case.train) >= 1_000 else None
-    return fit(library, case, form)() if known is None else known
+    return recall(case, (library, form), fit(library, case, form))
 
 
 def loss(case, form):
@@ -97,10 +88,10 @@ def ask_each_tree(method, case):
     X, is_small = case.train.array, len(case.train) < FEW_ROWS
     yield ours("array", partial(getattr(fitted(OURS, case, "array"), method), X))
     trees = fitted(INTELEX, case, "array").estimators_
+    ask = "apply" if method == "apply" else "predict_proba" if case.classification else "predict"
 
     def by_tree():
         with ThreadPoolExecutor(THREADS) as pool:
-            ask = "apply" if method == "apply" else "predict"
             each = list((map if is_small else pool.map)(lambda tree: getattr(tree, ask)(X, check_input=False), trees))
         return np.std(each, axis=0) if method == "predict_spread" else np.array(each).T
 
@@ -108,10 +99,10 @@ def ask_each_tree(method, case):
 
 
 for method in ("apply", "predict_trees", "predict_spread"):
-    job(f"Forest: {method}", SIZES)(partial(ask_each_tree, method))
+    job(f"Forest: {method}")(partial(ask_each_tree, method))
 
 
-@job("Forest: save and load", SIZES)
+@job("Forest: save and load")
 def save_and_load(case):
     path = Path(tempfile.mkdtemp(), "model")
 

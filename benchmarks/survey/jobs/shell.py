@@ -19,6 +19,7 @@ import tablewood as tw
 
 FOLDER = Path(tempfile.mkdtemp())
 MODEL_ROWS = 20_000  # of the other rows, from which the saved models have learned
+TABLES = [*SIZES, "3,000 columns", "rare indicators", "a million levels", "95% missing"]  # those that tax a reader
 _DYING_WITH_ITS_PARENT = ["setpriv", "--pdeathsig", "KILL"]
 
 compileall.compile_dir(Path(tw.__file__).parent, quiet=1)  # as pip does, and an editable install may not
@@ -44,14 +45,14 @@ def script(case, *arguments, loss=None):
 
 def saved(library, case):
     """A forest at equal settings."""
-    if not (path := FOLDER / f"{library} {len(case.train)}.model").exists():
+    if not (path := FOLDER / f"{library} {case.name} {len(case.train)}.model").exists():
         rows = case.test[:MODEL_ROWS]
         X = rows.polars if library == OURS else glue.arrow(glue.read(rows.file).drop(columns=TARGET))
         at_equal_settings(library, case, seed=0).fit(X, rows.table[TARGET] if library == OURS else rows.y).save(path)
     return path
 
 
-@job("tablewood fit --effort quick", SIZES, patience=2)
+@job("tablewood fit --effort quick", TABLES, patience=2)
 def fit(case):
     def our_loss(_):
         return case.loss(tw.load(FOLDER / "study/model.tw").predict(case.test.polars))
@@ -63,31 +64,31 @@ def fit(case):
     yield script(case, "fit", case.train.file, TARGET, "study.ffm", loss=their_loss)
 
 
-@job("tablewood predict", SIZES, patience=3)
+@job("tablewood predict", TABLES, patience=3)
 def predict(case):
     yield our("predict", saved(OURS, case), case.train.file, "--out", "ours.csv")
     yield script(case, "predict", saved(FASTFOREST, case), case.train.file, "theirs.csv")
 
 
-@job("tablewood evaluate", SIZES, patience=3)
+@job("tablewood evaluate", TABLES, patience=3)
 def evaluate(case):
     yield our("evaluate", saved(OURS, case), case.train.file)
     yield script(case, "evaluate", saved(FASTFOREST, case), case.train.file, TARGET)
 
 
-@job("tablewood explain --row", SIZES, patience=3)
+@job("tablewood explain --row", TABLES, patience=3)
 def explain(case):
     yield our("explain", saved(OURS, case), case.train.file, "--row", 3)
     yield script(case, "explain", saved(FASTFOREST, case), case.train.file, 3)
 
 
-@job("tablewood check", SIZES, patience=3)
+@job("tablewood check", TABLES, patience=3)
 def check(case):
     yield our("check", case.train.file, "--target", TARGET)
     yield script(case, "check", case.train.file, TARGET)
 
 
-@job("tablewood drift", SIZES, patience=3)
+@job("tablewood drift", TABLES, patience=3)
 def drift(case):
     yield our("drift", case.train.file, case.test.file)
     yield script(case, "drift", case.train.file, case.test.file)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from contest import job, ours, peer
+from keeping import keep, recall
 from shapes import SIZES, TARGET
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 from sklearn.preprocessing import OrdinalEncoder, TargetEncoder
@@ -17,7 +18,6 @@ import tablewood as tw
 FOLDS, SHRINKAGE, SHARE = 5, 10.0, 0.2
 DATE_PARTS = ["year", "month", "day", "day_of_week", "day_of_year"]
 DATE_PARTS += [f"is_{period}_{edge}" for period in ("month", "quarter", "year") for edge in ("start", "end")]
-FITTED = {}  # of the latest table
 
 
 @job("read_table: CSV")
@@ -120,19 +120,15 @@ def from_file(path):
 
 
 def fit(case, name, model, X):
-    matrix = model.fit_transform(X, case.train.y)
-    if len(case.train) >= 1_000:
-        for key in [key for key in FITTED if key[0] != case.name]:
-            del FITTED[key]
-        FITTED[case.name, name] = model
-    return matrix
+    return keep(case, name, model).fit_transform(X, case.train.y)
 
 
 def fitted(case, name, make):
-    if len(case.train) < 1_000 or (case.name, name) not in FITTED:
+    def fit_now():
         fit(case, name, model := make(), getattr(case.train, "polars" if name == "polars" else "pandas"))
         return model
-    return FITTED[case.name, name]
+
+    return recall(case, name, fit_now)
 
 
 def fitted_peer(case, library):
