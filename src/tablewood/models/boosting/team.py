@@ -57,8 +57,8 @@ class Team:
         for index, check in enumerate(checks):
             own_seed, features = (seed + index) % 2**31, np.arange(self._width)
             if recipe.screened:
-                learned = rows.take(check.train) if isinstance(check, Split) else rows
-                features = likely_features(learned, n_classes, recipe.screened, own_seed, threads)
+                learned = check.train if isinstance(check, Split) else np.arange(len(rows.values))
+                features = likely_features(rows, learned, n_classes, recipe.screened, own_seed, threads)
             chosen = features if recipe.screened else slice(None)  # a slice copies nothing
             if recipe.screened or not index:
                 whole = dataset(rows, chosen)
