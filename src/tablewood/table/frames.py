@@ -1,7 +1,7 @@
 """Tables in memory to raw columns. Numbers stay NumPy arrays, which costs nothing however wide the table is."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -35,6 +35,11 @@ def is_scalar(value: Any) -> bool:
 def to_frame(columns: RawColumns) -> pl.DataFrame:
     require_polars()
     return pl.DataFrame(columns, nan_to_null=True)
+
+
+def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Given a list, Polars renames a column called "", as the index in a file from pandas is."""
+    return pl.DataFrame({column.name: column for column in columns})
 
 
 def from_pandas(frame: Any) -> RawColumns:
@@ -71,7 +76,9 @@ def from_dict(source: Mapping[Any, Any]) -> RawColumns:
         raise TablewoodError(f"The columns differ in length: {listed}. Give each one value per row.")
     rows = next(iter(lengths), 1)
     columns = [from_values([values] * rows if is_scalar(values) else values) for values in source.values()]
-    return dict(zip(unique_names(source), columns, strict=True))
+    # The name "" stays, as in a Polars frame, whose columns we pass on as a dict.
+    names = (given if given == "" else name for given, name in zip(source, unique_names(source), strict=True))
+    return dict(zip(names, columns, strict=True))
 
 
 def from_records(records: Sequence[Any]) -> RawColumns:

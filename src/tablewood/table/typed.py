@@ -15,7 +15,7 @@ from tablewood.table.cells import Cells, gather_cells, with_days_cast
 from tablewood.table.column import Column, gather
 from tablewood.table.floats import has_fractions
 from tablewood.table.forks import require_polars
-from tablewood.table.frames import RawColumns
+from tablewood.table.frames import RawColumns, frame_of
 from tablewood.table.inference import LEVEL_KINDS, Survey, decide, survey
 from tablewood.table.names import find_column
 from tablewood.table.notices import DATE_NAME, notices_about
@@ -49,7 +49,7 @@ class TypedTable:
     @cached_property
     def frame(self) -> pl.DataFrame:
         require_polars()
-        return pl.DataFrame(each(Column.to_series, self.typed.values(), self.n_rows))
+        return frame_of(each(Column.to_series, self.typed.values(), self.n_rows))
 
     def column(self, name: str) -> Column:
         return self.typed[name if name in self.typed else find_column(name, self.typed)]
@@ -215,7 +215,7 @@ def read_table(
         notify(" ".join(table.notices))
     rebuilt = each(lambda column: column.to_series(raw[column.name]), table.typed.values(), len(table))
     ready |= zip(table.typed, rebuilt, strict=True)
-    return pl.DataFrame([ready[name] for name in raw if name in ready])
+    return frame_of(ready[name] for name in raw if name in ready)
 
 
 def _is_typed(name: str, column: pl.Series) -> bool:

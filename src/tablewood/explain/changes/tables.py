@@ -14,7 +14,7 @@ from tablewood.explain.subject import Subject, fitted_model
 from tablewood.models.base import Model
 from tablewood.models.imported.tables import read_plainly
 from tablewood.notices import quietly
-from tablewood.table.frames import is_pandas
+from tablewood.table.frames import frame_of, is_pandas
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_columns, as_frame, has_no_names
 from tablewood.table.typed import TypedTable
@@ -85,11 +85,6 @@ def take_columns(table: Any, positions: list[int]) -> Any:
     if isinstance(table, pl.DataFrame):
         return frame_of(map(table.to_series, positions))
     return table.take(positions, axis=1)
-
-
-def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
-    """Given a list, Polars renames a column called "", as the index in a file from pandas is."""
-    return pl.DataFrame({column.name: column for column in columns})
 
 
 def take_rows(table: Any, rows: np.ndarray) -> Any:

@@ -9,11 +9,12 @@ import polars as pl
 
 from tablewood.engine.shapley.sharing import Method
 from tablewood.errors import TablewoodError
-from tablewood.explain.changes.tables import count_outputs, frame_of, opened, pickable
+from tablewood.explain.changes.tables import count_outputs, opened, pickable
 from tablewood.explain.contributions.result import LOGARITHMIC, Contributions
 from tablewood.explain.contributions.sharing import Sharing, prepare_sharing
 from tablewood.explain.subject import Subject, as_subject
 from tablewood.notices import quietly
+from tablewood.table.frames import frame_of
 
 
 def contributions(

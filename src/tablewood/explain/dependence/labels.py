@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from tablewood.explain.changes.tables import frame_of
 from tablewood.explain.dependence.grid import Grid
 from tablewood.explain.wording import count
+from tablewood.table.frames import frame_of
 
 if TYPE_CHECKING:
     from tablewood.plots.ruler import Ruler

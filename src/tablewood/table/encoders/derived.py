@@ -79,7 +79,8 @@ def learn_derived(name: str, table: TypedTable, preparation: Preparation) -> Der
 
 def derived_values(formula: Sequence[Any], table: TypedTable) -> np.ndarray | None:
     """What a formula gives for the table's rows, under its preparation. None as for `learn_derived`."""
-    if (encoder := learn_derived("", table, replace(table.preparation, derived={"": formula}))) is None:
+    name = max(table.source_columns, key=len) + "?"  # no column has it
+    if (encoder := learn_derived(name, table, replace(table.preparation, derived={name: formula}))) is None:
         return None
     encoder.encode(table.typed, values := np.empty((1, len(table))))
     return values[0]

@@ -16,6 +16,7 @@ from tablewood.models.loading import load
 from tablewood.table.applying import read_blocks_as_fitted
 from tablewood.table.blocks import BLOCK_ROWS, Blocks
 from tablewood.table.column import Column
+from tablewood.table.frames import frame_of
 from tablewood.table.names import match_columns
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.parts.memory import Memory, read_budget
@@ -96,7 +97,7 @@ def _with_numbers(block: pl.DataFrame, typed: TypedTable) -> pl.DataFrame:
         for name, column in zip(names, typed.typed.values(), strict=True)
         if column.reading.kind == "number" and not _keeps_its_signs(column)
     }
-    return pl.DataFrame([numbers.get(cells.name, cells) for cells in block])
+    return frame_of(numbers.get(cells.name, cells) for cells in block)
 
 
 def _keeps_its_signs(column: Column) -> bool:
