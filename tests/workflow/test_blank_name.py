@@ -33,3 +33,7 @@ def test_the_checks_keep_it(tables):
     table = tables[0]
     assert tw.drift(table, table.with_columns(pl.col("") + 3)).findings[0].columns == ("",)
     assert tw.leaks(table.with_columns(pl.col("y").alias("")), "y").findings[0].columns == ("",)
+
+
+def test_it_does_not_take_the_name_of_another_column():
+    assert tw.read_table({"": [1, 2], "Unnamed: 0": [3, 4]}).columns == ["", "Unnamed: 0"]

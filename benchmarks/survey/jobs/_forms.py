@@ -17,14 +17,13 @@ def given(rows, form):
     return getattr(rows, form), TARGET if form == "file" else rows.y
 
 
-def as_matrix(case, form):
-    """What an analyst would write to get from each form to the forest's matrix. The levels are known from the fit."""
+def as_matrix(case, form, learned):
+    """What an analyst would write to get from each form to a matrix. The levels of the rows `learned` are known."""
     if form == "array":
         return lambda X: X
-    texts = {
-        name: case.test.polars[name].unique() for name, kind in case.test.polars.schema.items() if kind == pl.String
-    }
+    texts = {column.name: column.unique() for column in learned.polars if column.dtype == pl.String}
     codes = [pl.col(name).cast(pl.Enum(levels.sort()), strict=False) for name, levels in texts.items()]
+    codes += [pl.col(pl.Datetime).cast(pl.Date)] if form == "pandas" else []
     read = {"pandas": pl.from_pandas, "file": partial(pl.read_csv, schema=case.test.table.schema)}.get(
         form, pl.DataFrame
     )
@@ -32,19 +31,20 @@ def as_matrix(case, form):
     return lambda X: read(X).drop(TARGET, strict=False).with_columns(codes).select(numbers).to_numpy()
 
 
-def beside_glue(case, library, glue, forms=None, loss=None):
+def beside_glue(case, library, glue, forms=None):
     """The peer starts from the same form as we do."""
     for form in forms or case.interfaces:
-        X, prepare = getattr(case.train, form), as_matrix(case, form)
-        yield peer(f"{library}, {form}", lambda X=X, prepare=prepare: glue(prepare(X)), loss, [form])
+        X, prepare = getattr(case.train, form), as_matrix(case, form, case.test)
+        yield peer(f"{library}, {form}", lambda X=X, prepare=prepare: glue(prepare(X)), against=[form])
 
 
 def beside_a_fit(case, library, glue, forms, loss=None):
     """Preparing the table is a trifle beside a peer's long fit, so past the smaller sizes it gets the ready matrix."""
-    if case.name in ("1k", "100k"):
-        yield from beside_glue(case, library, glue, forms, loss)
-    else:
-        yield peer(library, partial(glue, case.train.array), loss)
+    is_small = case.name in ("1k", "100k")
+    for form in forms if is_small else ["array"]:
+        X, prepare = getattr(case.train, form), as_matrix(case, form, case.train)
+        own_loss = loss and partial(loss, X=prepare(getattr(case.test, form)))
+        yield peer(f"{library}, {form}", lambda X=X, prepare=prepare: glue(prepare(X)), own_loss, [form] * is_small)
 
 
 def in_threads(function, items):

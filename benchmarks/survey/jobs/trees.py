@@ -61,13 +61,14 @@ def split_scores(case):
 
 
 def fitting(case, family, settings, theirs, forms):
-    def loss(form):
-        return lambda model: case.loss(case.predict(model, getattr(case.test, form)))
+    def loss(model, X):
+        return case.loss(case.predict(model, X))
 
     for form in forms:
-        yield ours(form, partial(our_tree(case, family, **settings).fit, *given(case.train, form)), loss(form))
+        fit = partial(our_tree(case, family, **settings).fit, *given(case.train, form))
+        yield ours(form, fit, partial(loss, X=getattr(case.test, form)))
     fit = partial(their_tree(case, **settings, **theirs).fit, y=case.train.y)
-    yield from beside_a_fit(case, SKLEARN, fit, forms, loss("array"))
+    yield from beside_a_fit(case, SKLEARN, fit, forms, loss)
 
 
 @job("Tree: fit, no limit", ["1k", "100k"])

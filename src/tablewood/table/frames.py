@@ -77,7 +77,7 @@ def from_dict(source: Mapping[Any, Any]) -> RawColumns:
     rows = next(iter(lengths), 1)
     columns = [from_values([values] * rows if is_scalar(values) else values) for values in source.values()]
     # The name "" stays, as in a Polars frame, whose columns we pass on as a dict.
-    names = (given if given == "" else name for given, name in zip(source, unique_names(source), strict=True))
+    names = list(source) if "" in source and set(map(type, source)) == {str} else unique_names(source)
     return dict(zip(names, columns, strict=True))
 
 
