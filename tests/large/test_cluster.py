@@ -2,9 +2,9 @@
 
 import os
 import socket
-import threading
 import time
 from concurrent.futures import CancelledError
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -165,24 +165,27 @@ def wait_for(condition, seconds=30):
     return found
 
 
-def test_a_worker_that_is_killed_while_trees_grow_changes_nothing(client, cluster, table, tmp_path):
+def test_a_worker_that_is_killed_while_trees_grow_changes_nothing(client, table, tmp_path):
     def fit(name):
         forest = tw.ForestRegressor(16, random_state=0, memory=LIBRARIES + LEAST_ROOM)
         forest.fit(spread(*table.iter_slices(2_500)), "y").save(tmp_path / name)
         return (tmp_path / name).read_bytes()
 
-    def stall_in_growing():
-        """So that the worker is sure to die with cells, samples and a task in hand."""
+    def die_if_first_to_grow():
+        """So that one worker is sure to die with cells, samples and a task in hand."""
         from tablewood.models.large import growing
 
-        growing.grow_forest = lambda *_: ((tmp_path / "growing").touch(), time.sleep(60))
+        def grow(*arguments, as_usual=growing.grow_forest):
+            growing.grow_forest = as_usual
+            with suppress(FileExistsError):
+                (tmp_path / "growing").mkdir()
+                os.kill(os.getpid(), 9)
+            return as_usual(*arguments)
 
-    expected, victim = fit("calm.tw"), next(iter(cluster.workers.values()))
-    pid = victim.pid
-    client.run(stall_in_growing, workers=[victim.worker_address])
-    killer = threading.Thread(target=lambda: wait_for((tmp_path / "growing").exists) and os.kill(pid, 9))
-    killer.start()
+        growing.grow_forest = grow
+
+    expected, before = fit("calm.tw"), set(client.run(os.getpid).values())
+    client.run(die_if_first_to_grow)
     found = fit("killed.tw")
-    killer.join()
-    assert (tmp_path / "growing").exists()
+    assert len(before - set(client.run(os.getpid).values())) == 1
     assert found == expected

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 _LEAST_MIDDLE = 0.3  # of the axis, for the middle four fifths of the points; with less, they are spaced evenly
 _STEP_APART = 0.11
 _TICKS = 7
+_HUGE = 1e300  # beyond it, the arithmetic of round ticks overflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Ruler:
     @cached_property
     def is_linear(self) -> bool:
         numbers = self._numbers
-        if not np.isfinite(numbers).all():
+        if not (np.abs(numbers) < _HUGE).all():
             return False
         low, high = np.quantile(numbers, [0.1, 0.9])
         return bool(high - low >= _LEAST_MIDDLE * np.ptp(numbers) > 0)
