@@ -47,7 +47,8 @@ def as_term(mixture: Mixture, part: Part, own: Shared) -> Shared:
     if ties_outputs(mixture, part):
         values[:] = values @ _softmax_slopes(own.baseline, way)
     else:
-        way = np.where(np.abs(way) < _SHORTEST, _SHORTEST, way)
+        inwards = np.copysign(_SHORTEST, 0.5 - own.baseline)  # a probability must not step past 0 or 1
+        way = np.where(np.abs(way) < _SHORTEST, inwards, way)
         values *= own.pick((mixture.term(part, own.baseline + way) - start) / way)[:, None]
     return Shared(start[0], values, end, own.only)
 
