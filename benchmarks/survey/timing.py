@@ -13,6 +13,8 @@ from measures import reset_peak_memory, status_bytes
 
 OUR_LIMIT, LEAST_PATIENCE = 300.0, 3.0  # seconds
 MOST_CALLS, REPEAT_SECONDS = 7, 0.4
+# A virtual machine may take seconds to supply a gigabyte that it has handed back, so such a call is made twice.
+LONG_TABLE, TWICE_SECONDS = 1_000_000, 5.0
 
 
 def records(log):
@@ -49,7 +51,7 @@ def run_job(job, case, log, done, only_ours):
             limit = OUR_LIMIT if entry.is_ours else max(LEAST_PATIENCE, job.patience * slowest)
             line = {"name": entry.name, "is_ours": entry.is_ours, "against": entry.against}
             write(line | {"seconds": limit, "stopped": True})
-            write(line | _measure(entry, limit))
+            write(line | _measure(entry, limit, TWICE_SECONDS * (len(case.train) >= LONG_TABLE)))
         if entry.is_ours:
             slowest = max(slowest, done[key].get("seconds", 0.0))
     if not any(key[:2] == (job.name, case.name) and not line["is_ours"] for key, line in done.items()):
@@ -71,9 +73,15 @@ def _miniatures(job_name, classes):
     return {entry.name: entry for entry in job.entries(shapes.miniature(classes))}
 
 
-def _measure(entry, limit):
+def _calls_again(seconds, twice_seconds):
+    is_quick = len(seconds) < MOST_CALLS and sum(seconds) < REPEAT_SECONDS
+    return is_quick or (len(seconds) == 1 and seconds[0] < twice_seconds)
+
+
+def _measure(entry, limit, twice_seconds):
     resident, times = reset_peak_memory(), []
-    while not times or (len(times) < MOST_CALLS and sum(wall for wall, _ in times) < REPEAT_SECONDS):
+    while not times or _calls_again([wall for wall, _ in times], twice_seconds):
+        result = None
         signal.setitimer(signal.ITIMER_REAL, limit)
         start, cpu = time.perf_counter(), time.process_time()
         try:

@@ -16,6 +16,7 @@ from shapes import GAP, SIZES, TARGET
 
 import tablewood as tw
 
+job = partial(job, patience=100)  # to stop a peer ends the process, and its forest would have to be grown again
 FEW_ROWS = 10_000  # with more, encoding is a trifle beside a peer's fit, and the peer gets the ready matrix
 
 
@@ -52,7 +53,7 @@ def encoder(case, form):
     return with_pandas if form == "pandas" else with_polars
 
 
-@job("Forest: fit an array", patience=40)
+@job("Forest: fit an array")
 def fit_array(case):
     yield ours("array", fit(OURS, case, "array"), loss(case, "array"))
     # fastforest is the slower of the two at a million rows, and scikit-learn the slowest on any table.
