@@ -328,3 +328,10 @@ def test_a_study_stands_for_its_model():
     why = tw.contributions(study, table[:1])
     np.testing.assert_allclose(why.baseline + why.values.sum(), study.model.predict(table[:1]))
     np.testing.assert_allclose(tw.dependence(study, table[:1], "a").average, study.model.predict(table[:1]))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_blend_whose_forest_is_certain_has_finite_contributions():
+    X, y = np.arange(12.0)[:, None] % 5, np.arange(12) > 1
+    blend = tw.BlendClassifier(random_state=0).fit(X, y, sample_weight=np.where(y, 1e6, 1e-2))
+    assert np.isfinite(tw.contributions(blend, X).values).all()
