@@ -75,10 +75,7 @@ class Cells:
 
 
 def with_days_cast(cells: Cells) -> Cells:
-    """Texts that are all such as 2024-01-31 become moments, which spares parsing them one by one.
-
-    It is for a whole column only. Another block may hold 20240131, and numbers cannot be joined with moments.
-    """
+    """Texts that are all such as 2024-01-31 become moments, which spares parsing them one by one."""
     if cells.codes is None or cells.numbers is not None or (days := cast_days(cells.texts)) is None:
         return cells
     return Cells(numbers=np.append(days, np.nan).take(cells.codes), moments=True)
