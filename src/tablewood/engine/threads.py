@@ -1,57 +1,8 @@
-"""Threads made per operation. Nothing is shared between calls, so concurrent callers and forks are safe."""
+"""Cutting work into short tasks, and running those on threads."""
 
-import threading
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from tablewood.threads import run_all, stop_flag
 
-import numpy as np
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-def run_all(
-    task: Callable[[Item], Result], items: Sequence[Item], threads: int, stop: np.ndarray | None = None
-) -> list[Result]:
-    """Run `task` on every item, and return the results in the items' order.
-
-    The calling thread works too, and sees Ctrl-C between tasks, so tasks must be short. For long tasks give a
-    `stop_flag()`: the calling thread then only waits, and sets the flag, which tasks may watch, when it gives up.
-    """
-    caller_works = stop is None
-    flag = stop_flag() if stop is None else stop
-    results: list[Any] = [None] * len(items)
-    errors: list[BaseException] = []
-    waiting = iter(range(len(items)))
-
-    def work() -> None:
-        try:
-            for index in waiting:
-                if flag[0]:
-                    return
-                results[index] = task(items[index])
-        except BaseException as error:
-            errors.append(error)
-            flag[0] = True
-
-    workers = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, len(items)) - caller_works)]
-    try:
-        for worker in workers:
-            worker.start()
-        if caller_works:
-            work()
-        for worker in workers:
-            while worker.is_alive() and not errors:
-                worker.join(0.1)  # On Windows a wait without a timeout cannot be interrupted.
-    finally:
-        flag[0] = True
-    if errors:
-        raise errors[0]
-    return results
-
-
-def stop_flag() -> np.ndarray:
-    return np.zeros(1, np.bool_)
+__all__ = ["blocks", "run_all", "stop_flag"]
 
 
 def blocks(count: int, size: int) -> list[slice]:
