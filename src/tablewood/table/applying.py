@@ -10,7 +10,6 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.table.cells import Cells, gather_cells, with_days_cast
 from tablewood.table.column import Column, read_column
-from tablewood.table.frames import RawColumn
 from tablewood.table.names import match_columns
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.preparation import DateOrder, Preparation
@@ -42,58 +41,85 @@ def read_as_fitted(
     if opened is None:
         return {name: _read_again(column, readings[name]) for name, column in given.items()}, n_rows
     pointed = {name for name, column in given.items() if opened.pointed and column.name in opened.pointed}
-    unread = {name for name in idle if _is_faultless(given[name], readings[name])}
+    unread = {name for name in idle if _is_faultless(given[name].dtype, readings[name])}
     cells = gather_cells({name: given[name] for name in given if name not in unread}, _with_levels(readings), pointed)
     cells |= {name: with_days_cast(one) for name, one in cells.items() if readings[name].kind == "date"}
     cells |= {name: Cells(numbers=np.zeros(0), pointed=True) for name in unread & pointed}
     return _read(cells, readings), n_rows
 
 
-def read_blocks_as_fitted(
-    blocks: Iterable[pl.DataFrame],
-    readings: dict[str, Reading],
-    fitted: Sequence[str],
-    date_order: DateOrder,
-    chosen: Iterable[pl.DataFrame] | None = None,
-) -> Iterator[tuple[pl.DataFrame, TypedTable]]:
-    """Each block, or each of the frames `chosen` from them, and its needed columns as the whole table has them.
+class BlockReader:
+    """Reads the needed columns of a block, or of rows chosen from the blocks, as the whole table has them.
 
     A cell that only later blocks could settle, such as 1,234, costs one more loop over `blocks`.
     """
-    readings = _with_date_order(readings, fitted, date_order)
-    witnesses = {name: Witnesses(reading) for name, reading in readings.items() if Witnesses.matter_to(reading)}
 
-    def look_at(block: pl.DataFrame, names: Iterable[str]) -> dict[str, Cells]:
-        given = _needed(as_columns(block), readings, fitted)
-        cells = gather_cells({name: given[name] for name in names}, _with_levels(readings))
-        for name, found in witnesses.items():
-            found.gather(cells[name])
-        return cells
+    def __init__(
+        self, blocks: Iterable[pl.DataFrame], readings: dict[str, Reading], fitted: Sequence[str], date_order: DateOrder
+    ) -> None:
+        self._blocks, self._fitted = blocks, tuple(fitted)
+        self._readings = _with_date_order(readings, fitted, date_order)
+        self._witnesses: dict[str, Witnesses] = {}
+        self._has_seen_all = False
+        self._types: list[pl.DataType] | None = None  # of the last block that `stands_alone` judged
+        self._stands_alone = False
 
-    has_seen_all = False
-    for block in blocks if chosen is None else chosen:
-        cells = look_at(block, readings)
-        if not has_seen_all and any(found.leave_doubt for found in witnesses.values()):
-            for other in blocks:
-                look_at(other, witnesses)
-            has_seen_all = True
-        cells |= {name: found.beside(cells[name]) for name, found in witnesses.items()}
-        yield block, TypedTable(_read(cells, readings), block.height, Preparation(), tuple(fitted))
+    def stands_alone(self, block: pl.DataFrame) -> bool:
+        """Whether its numbers and dates are stored as such, so that the rest of the table has no say in them."""
+        if (types := block.dtypes) != self._types:
+            given = _needed(dict(zip(block.columns, types, strict=True)), self._readings, self._fitted)
+            self._types, self._stands_alone = types, all(map(_is_faultless, given.values(), self._readings.values()))
+        return self._stands_alone
+
+    def read(self, block: pl.DataFrame) -> TypedTable:
+        cells = self._cells(block, self._readings)
+        # Bare numbers raise no doubt. What they say of one is heard in the loop over all blocks.
+        telling = {name: one for name, one in cells.items() if one.texts or one.pointed or self._readings[name].percent}
+        self._hear(telling)
+        if not self._has_seen_all and any(found.leave_doubt for found in self._witnesses.values()):
+            names = [name for name, reading in self._readings.items() if Witnesses.matter_to(reading)]
+            for other in self._blocks:
+                self._hear(self._cells(other, names))
+            self._has_seen_all = True
+        cells |= {name: found.beside(cells[name]) for name, found in self._witnesses.items()}
+        return TypedTable(_read(cells, self._readings), block.height, Preparation(), self._fitted)
+
+    def _cells(self, block: pl.DataFrame, names: Iterable[str]) -> dict[str, Cells]:
+        given = _needed(as_columns(block), self._readings, self._fitted)
+        return gather_cells({name: given[name] for name in names}, _with_levels(self._readings))
+
+    def _hear(self, cells: dict[str, Cells]) -> None:
+        for name, one in cells.items():
+            if Witnesses.matter_to(reading := self._readings[name]):
+                if name not in self._witnesses:
+                    self._witnesses[name] = Witnesses(reading)
+                self._witnesses[name].gather(one)
+
+
+def read_blocks_as_fitted(
+    blocks: Iterable[pl.DataFrame], readings: dict[str, Reading], fitted: Sequence[str], date_order: DateOrder
+) -> Iterator[tuple[pl.DataFrame, TypedTable]]:
+    """Each block, and its needed columns as the whole table has them."""
+    reader = BlockReader(blocks, readings, fitted, date_order)
+    return ((block, reader.read(block)) for block in blocks)
 
 
 def _needed(given: dict[str, Any], readings: dict[str, Reading], fitted: Sequence[str]) -> dict[str, Any]:
+    if given.keys() >= readings.keys():
+        return {name: given[name] for name in readings}
     found = match_columns(list(readings), fitted, list(given))
     return {name: given[other] for name, other in zip(readings, found, strict=True)}
 
 
-def _is_faultless(column: RawColumn, reading: Reading) -> bool:
+def _is_faultless(dtype: Any, reading: Reading) -> bool:
+    """Of a raw column's type. NumPy's are all numbers."""
     if reading.has_levels:
         return True
-    if isinstance(column, np.ndarray):
+    if isinstance(dtype, np.dtype):
         return reading.kind == "number" and not reading.percent
     if reading.kind == "date":
-        return column.dtype in (pl.Date, pl.Datetime)
-    return column.dtype.is_numeric() and not reading.percent
+        return dtype in (pl.Date, pl.Datetime)
+    return dtype.is_numeric() and not reading.percent
 
 
 def _with_levels(readings: dict[str, Reading]) -> set[str]:
@@ -134,7 +160,8 @@ def _with_marks_of(cells: dict[str, Cells], readings: dict[str, Reading]) -> dic
 
 def _read_again(column: Column, reading: Reading) -> Column:
     """A typed table has settled the order of its own dates, and its own decimal marks."""
-    own = column.reading
+    if (own := column.reading) is reading:
+        return column
     if own.kind == reading.kind == "date":
         reading = replace(reading, date_order=own.date_order or reading.date_order)
     elif own.kind == reading.kind == "number" and "," in (own.decimal, own.thousands):

@@ -32,7 +32,7 @@ class Witnesses:
         if self._reading.kind == "date":
             return False
         texts, pairs = list(self._pairs), list(self._pairs.values())
-        is_unsettled = bool(ambiguous(texts, pairs)) and not proven_marks(texts, pairs, self._pointed)
+        is_unsettled = bool(texts and ambiguous(texts, pairs)) and not proven_marks(texts, pairs, self._pointed)
         return is_unsettled or (self._reading.percent and not self._on_scale)
 
     def gather(self, cells: Cells) -> None:
@@ -40,8 +40,9 @@ class Witnesses:
         texts = [text for text in cells.texts if not text[:4].isdigit()] if is_date else cells.texts  # not year first
         pairs = list(map(parse_date if is_date else parse_number, texts))
         self._pointed |= cells.pointed
-        unequal = self._pairs | {text: pair for text, pair in zip(texts, pairs, strict=True) if pair[0] != pair[1]}
-        self._pairs = {text: unequal[text] for text in _telling(list(unequal), list(unequal.values()))}
+        if texts:
+            unequal = self._pairs | {text: pair for text, pair in zip(texts, pairs, strict=True) if pair[0] != pair[1]}
+            self._pairs = {text: unequal[text] for text in _telling(list(unequal), list(unequal.values()))}
         is_unmarked = self._reading.decimal is None and self._reading.thousands is None and not is_date
         lacks_whole_numbers = is_unmarked and len(self._whole_numbers) < _ENOUGH
         if lacks_whole_numbers or (self._reading.percent and not self._on_scale):
@@ -57,6 +58,8 @@ class Witnesses:
         """The same cells, with more texts that no row holds."""
         more = [*self._pairs, *map(str, self._whole_numbers)] if self._pairs else []
         more += [_A_PERCENTAGE] if self._reading.percent and self._on_scale else []
+        if not more and cells.pointed == self._pointed:
+            return cells
         codes = np.full(len(cells), -1, np.int32) if more and cells.codes is None else cells.codes
         known = set(cells.texts) if more else ()
         texts = cells.texts + [text for text in more if text not in known]

@@ -13,7 +13,7 @@ from tablewood.explain.subject import fitted_model
 from tablewood.models.base import Model
 from tablewood.models.inputs import numeric_matrix
 from tablewood.models.loading import load
-from tablewood.table.applying import read_blocks_as_fitted
+from tablewood.table.applying import BlockReader
 from tablewood.table.blocks import BLOCK_ROWS, Blocks
 from tablewood.table.column import Column
 from tablewood.table.frames import frame_of
@@ -29,7 +29,7 @@ _BLOCK_VALUES = 2**22  # of the widest array that is made from a block
 
 class Fed(NamedTuple):
     cells: pl.DataFrame  # as they were saved
-    typed: TypedTable  # the columns that the model reads
+    typed: TypedTable | pl.DataFrame  # the columns that the model reads, or a block that it can read alone
     rows: Any  # what to ask the model about: `typed`, unless it needs a whole table or an array
 
 
@@ -76,8 +76,13 @@ def feed_array(model: Any, table: Any) -> Iterator[tuple[Fed, float]] | None:
     return ((Fed(pl.DataFrame(), nothing, matrix[part]), part.stop / len(matrix)) for part in parts)
 
 
-def feed(model: Any, blocks: Blocks, chosen: Iterable[pl.DataFrame] | None = None) -> Iterator[Fed]:
-    """Every block, or `chosen` rows from them, read as the model would read the whole table."""
+def feed(
+    model: Any, blocks: Blocks, chosen: Iterable[pl.DataFrame] | None = None, *, asked_once: bool = False
+) -> Iterator[Fed]:
+    """Every block, or `chosen` rows from them, read as the model would read the whole table.
+
+    A model that is `asked_once` about a block gains nothing from its being read beforehand, unless others have a say.
+    """
     if (schema := model.schema_) is not None:
         readings, names = schema.readings, schema.input_columns
     else:
@@ -85,8 +90,13 @@ def feed(model: Any, blocks: Blocks, chosen: Iterable[pl.DataFrame] | None = Non
         names = tuple(first)
         readings = {name: Reading("number") for name in names if first[name].reading.kind != "boolean"}
     takes_typed = schema is not None and all(getattr(model, "shares_matrix_", ()))
-    for block, typed in read_blocks_as_fitted(blocks, readings, names, model.date_order, chosen):
-        yield Fed(block, typed, typed if takes_typed else _with_numbers(block, typed))
+    reader = BlockReader(blocks, readings, names, model.date_order)
+    for block in blocks if chosen is None else chosen:
+        if asked_once and takes_typed and reader.stands_alone(block):
+            yield Fed(block, block, block)
+        else:
+            typed = reader.read(block)
+            yield Fed(block, typed, typed if takes_typed else _with_numbers(block, typed))
 
 
 def _with_numbers(block: pl.DataFrame, typed: TypedTable) -> pl.DataFrame:

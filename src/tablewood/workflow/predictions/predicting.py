@@ -116,7 +116,8 @@ class _Request:
         """One block is read while another is predicted. Reasons take so long that this would only delay Ctrl-C."""
         if self.keep or self.reasons or self.sheet is not None or (fed := feed_array(self.model, table)) is None:
             blocks = blocks_for(self.model, table, self.sheet, self.reasons > 0)
-            fed = ((one, blocks.share_read) for one in feed(self.model, blocks))
+            asked_once = not (self.reasons or self.out_of_range or self.interval)
+            fed = ((one, blocks.share_read) for one in feed(self.model, blocks, asked_once=asked_once))
         threads = 1 if self.reasons else min(thread_count(self.model.n_jobs), 2)
         for frame, flagged, more, share in in_turn(self._of_block, enumerate(fed), threads):
             self.columns, self.flagged = tuple(frame.columns), self.flagged + flagged
