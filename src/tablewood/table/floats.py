@@ -1,5 +1,6 @@
 """Columns of numbers as float64, without losing what they were."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -75,6 +76,11 @@ def as_floats(column: pl.Series) -> np.ndarray:
 
 def has_fractions(values: np.ndarray | None) -> bool:
     return values is not None and values.dtype.kind == "f" and any_of(lambda part: part > np.floor(part), values)
+
+
+def has_gaps(values: np.ndarray) -> bool:
+    """A minimum is NaN if any value is, and takes one pass with no temporary."""
+    return values.dtype.kind == "f" and len(values) > 0 and math.isnan(np.minimum.reduce(values))
 
 
 def any_of(test: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> bool:

@@ -34,7 +34,12 @@ def is_scalar(value: Any) -> bool:
 
 def to_frame(columns: RawColumns) -> pl.DataFrame:
     require_polars()
-    return pl.DataFrame(columns, nan_to_null=True)
+    # Given the arrays themselves, Polars starts a pool of threads, which takes three times as long.
+    return pl.DataFrame({name: _as_series(column) for name, column in columns.items()})
+
+
+def _as_series(column: RawColumn) -> pl.Series:
+    return pl.Series(column, nan_to_null=True) if isinstance(column, np.ndarray) else column
 
 
 def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:

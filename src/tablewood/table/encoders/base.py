@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tablewood.table.column import Column
-from tablewood.table.floats import any_of
+from tablewood.table.floats import any_of, has_gaps
 from tablewood.table.notices import Unseen
 from tablewood.table.reading import Reading
 from tablewood.table.stored import without_caches
@@ -44,7 +44,7 @@ class ColumnEncoder:
 
 
 def count_gaps(values: np.ndarray) -> int:
-    return int(np.count_nonzero(np.isnan(values))) if values.dtype.kind == "f" else 0
+    return int(np.count_nonzero(np.isnan(values))) if has_gaps(values) else 0
 
 
 def varies(values: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from tablewood.errors import TablewoodError
 from tablewood.table.column import Column, remainder
 from tablewood.table.encoders.base import ColumnEncoder, count_gaps, varies
 from tablewood.table.encoders.cleaning import Cleaning, learn_cleaning
-from tablewood.table.floats import any_of, widen
+from tablewood.table.floats import any_of, has_gaps, widen
 from tablewood.table.notices import Unseen
 from tablewood.table.parsing.numbers import EXACT
 from tablewood.table.parsing.words import show
@@ -111,7 +111,7 @@ class NumberEncoder(ColumnEncoder):
 
 def learn_number(column: Column, preparation: Preparation) -> NumberEncoder:
     name, values, fill = column.name, column.values, preparation.choice("fill", column.name)
-    had_gaps = values.dtype.kind == "f" and any_of(np.isnan, values)
+    had_gaps = has_gaps(values)
     cleaning, offset = learn_cleaning(column, preparation, fill), None
     parts: list[Any] = ["log" if name in preparation.log else "value"]
     if column.remainders is not None and column.remainders.any():
@@ -137,4 +137,4 @@ def _fractions(values: np.ndarray) -> np.ndarray:
 
 
 def _is_within_one(values: np.ndarray) -> bool:
-    return not any_of(lambda part: np.abs(part) > 1, values)
+    return not any_of(lambda part: abs(part) > 1, values)
