@@ -1,17 +1,19 @@
 """What was found in a table."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tablewood.cli.terminal import text
 from tablewood.cli.views.parts import findings, grid, heading, name, notes
 from tablewood.diagnose.drift.result import Drift
 from tablewood.explain.wording import count
-from tablewood.workflow.checking import Check
 from tablewood.workflow.plain import as_plain
 
+if TYPE_CHECKING:  # `tablewood drift` needs nothing of the study
+    from tablewood.workflow.checking import Check
 
-def check_view(found: Check) -> list[Any]:
+
+def check_view(found: "Check") -> list[Any]:
     """The findings come last, where a long list of columns cannot push them off the screen."""
     profile = found.profile
     rows = [
