@@ -73,3 +73,5 @@ def test_a_large_batch_is_walked_in_another_order_with_the_same_result(outputs):
         in_halves = np.concatenate([ask(trees, half, 1) for half in np.split(rows, 2)])
         np.testing.assert_array_equal(ask(trees, rows, 2), in_halves)
         np.testing.assert_array_equal(ask(trees, np.asfortranarray(rows), 2), in_halves)
+    means = find_leaves(trees, rows, 2, lambda leaves: leaves.mean(axis=1))
+    np.testing.assert_array_equal(means, find_leaves(trees, rows, 2).mean(axis=1))

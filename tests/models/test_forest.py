@@ -132,6 +132,8 @@ def test_the_views_of_a_classifiers_trees_agree_with_its_probabilities(y):
     forest = ForestClassifier(40, oob_score=True, random_state=0).fit(X, y)
     np.testing.assert_allclose(forest.predict_trees(X).mean(axis=1), forest.predict_proba(X))
     assert forest.predict_spread(X).shape == forest.oob_decision_function_.shape == (3000, len(set(y)))
+    for rows in (X, X[:1], X[:0]):
+        np.testing.assert_allclose(forest.predict_spread(rows), forest.predict_trees(rows).std(axis=1), atol=1e-15)
     assert forest.error_by_trees(X, y, "accuracy")[-1] == pytest.approx(forest.score(X, y))
     assert forest.oob_score_ == np.mean(forest.oob_prediction_ == y) < forest.score(X, y)
 

@@ -1,5 +1,6 @@
 """Walking rows down the trees. Threads take blocks of rows and trees are added in order, so sums never vary."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ _CELLS_TO_COPY = 1 << 23
 _EVERY_WALK = np.empty((0, 0), np.uint8)
 _NO_LEAVES = np.empty((0, 0), np.int32)
 _NO_MEANS = np.empty((0, 0))
+
+Answer = Callable[[np.ndarray, slice], np.ndarray]  # for some rows, which are that part of the matrix if unsorted
 
 # The rows of the scratch array. A walker is a row on its way down one tree; its slot is tree * rows + row.
 _NODE, _ROW_START, _SLOT, _ARRIVED_NODE, _ARRIVED_SLOT, _LEAF, _KINDS = range(7)
@@ -131,6 +134,10 @@ def _visit(
 
 
 def _visit_block(trees: Ensemble, rows: np.ndarray, wanted: np.ndarray, means: np.ndarray, leaves: np.ndarray) -> None:
+    if rows.shape[1] != trees.n_features:  # the kernel checks no bounds
+        raise ValueError(f"The trees read {trees.n_features} features, and the matrix has {rows.shape[1]}.")
+    if not len(rows):
+        return
     cells = rows.ravel()
     cells.setflags(write=False)  # Numba would compile again for rows that came read-only
     scratch = np.empty((_KINDS, max(len(rows), _WALKERS) + 8), np.int32)
@@ -149,34 +156,32 @@ def _alike_together(trees: Ensemble, matrix: np.ndarray, threads: int) -> np.nda
     )  # by radix
 
 
-def _visit_all(
-    trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np.ndarray, means: np.ndarray, leaves: np.ndarray
-) -> None:
+def _by_blocks(trees: Ensemble, matrix: np.ndarray, threads: int, answer: Answer, may_sort: bool = True) -> np.ndarray:
+    """The answers for all the rows, in their order."""
     n_rows, width = matrix.shape
-    if width != trees.n_features:  # the kernel checks no bounds
-        raise ValueError(f"The trees read {trees.n_features} features, and the matrix has {width}.")
-    if 0 < n_rows <= 8:
-        return _visit_block(trees, matrix, wanted, means, leaves)
-    sorts = not len(wanted) and n_rows >= _ROWS_TO_SORT and trees.n_trees >= 16 and trees.tree_starts[1] >= _MANY_LEAVES
+    if n_rows <= 8:
+        return answer(matrix, slice(0, n_rows))
+    like = answer(matrix[:0], slice(0, 0))
+    out = np.empty((n_rows, *like.shape[1:]), like.dtype)
+    sorts = may_sort and n_rows >= _ROWS_TO_SORT and trees.n_trees >= 16 and trees.tree_starts[1] >= _MANY_LEAVES
+    threads = max(1, min(threads, n_rows * trees.n_trees // _WALKS_PER_THREAD))
+    size = min(max(_BLOCK_CELLS // width, 256), 2048)
+
+    def fill(rows: np.ndarray, out: np.ndarray) -> None:
+        def visit(part: slice) -> None:
+            chosen = part if order is None else order[part]
+            out[chosen] = answer(rows[chosen], part)
+
+        order = _alike_together(trees, rows, threads) if sorts else None
+        shares = -(-len(rows) // (size * threads)) * threads
+        run_all(visit, blocks(len(rows), -(-len(rows) // (shares * 8)) * 8), threads)  # whole bytes of `wanted`
+
     if sorts and not matrix.flags.c_contiguous:  # each cell of a row would be a trip to memory
         for part in blocks(n_rows, _CELLS_TO_COPY // width):
-            _visit_all(trees, np.ascontiguousarray(matrix[part]), threads, wanted, means[part], leaves[part])
-        return None
-
-    def visit(part: slice) -> None:
-        flags = np.ascontiguousarray(wanted[:, part.start // 8 : -(-part.stop // 8)])
-        if order is None:
-            return _visit_block(trees, matrix[part], flags, means[part], leaves[part])
-        rows, out = order[part], means if len(means) else leaves
-        found = np.zeros((len(rows), out.shape[1]), out.dtype)
-        _visit_block(trees, matrix[rows], flags, *((found, leaves) if len(means) else (means, found)))
-        out[rows] = found
-
-    threads = max(1, min(threads, n_rows * trees.n_trees // _WALKS_PER_THREAD))
-    order = _alike_together(trees, matrix, threads) if sorts else None
-    size = min(max(_BLOCK_CELLS // width, 256), 2048)
-    shares = max(1, -(-n_rows // (size * threads))) * threads
-    run_all(visit, blocks(n_rows, max(1, -(-n_rows // (shares * 8))) * 8), threads)  # whole bytes of `wanted`
+            fill(np.ascontiguousarray(matrix[part]), out[part])
+    else:
+        fill(matrix, out)
+    return out
 
 
 def mean_of_leaves(trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np.ndarray = _EVERY_WALK) -> np.ndarray:
@@ -185,13 +190,25 @@ def mean_of_leaves(trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np
     `wanted` limits it to some trees for each row: one bit per tree and row, as `bags.out_of_bag` gives them. A row
     with no tree gets NaN.
     """
-    means = np.zeros((len(matrix), trees.n_outputs))
-    _visit_all(trees, matrix, threads, wanted, means, _NO_LEAVES)
-    return means
+
+    def answer(rows: np.ndarray, part: slice) -> np.ndarray:
+        flags = np.ascontiguousarray(wanted[:, part.start // 8 : -(-part.stop // 8)]) if len(wanted) else wanted
+        _visit_block(trees, rows, flags, means := np.zeros((len(rows), trees.n_outputs)), _NO_LEAVES)
+        return means
+
+    return _by_blocks(trees, matrix, threads, answer, may_sort=not len(wanted))
 
 
-def find_leaves(trees: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
-    """The leaf that each row reaches in each tree, of shape (rows, trees)."""
-    leaves = np.empty((len(matrix), trees.n_trees), np.int32)
-    _visit_all(trees, matrix, threads, _EVERY_WALK, _NO_MEANS, leaves)
-    return leaves
+def find_leaves(
+    trees: Ensemble, matrix: np.ndarray, threads: int, then: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> np.ndarray:
+    """The leaf that each row reaches in each tree, of shape (rows, trees); or what `then` makes of each row's leaves.
+
+    `then` gets blocks of rows, in the threads and while they are in the cache. One block may be empty.
+    """
+
+    def answer(rows: np.ndarray, _: slice) -> np.ndarray:
+        _visit_block(trees, rows, _EVERY_WALK, _NO_MEANS, leaves := np.empty((len(rows), trees.n_trees), np.int32))
+        return then(leaves)
+
+    return _by_blocks(trees, matrix, threads, answer)

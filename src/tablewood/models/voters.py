@@ -22,17 +22,15 @@ Finish = Callable[[np.ndarray], np.ndarray]
 class Voters(TreeModel):
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row reaches, of shape (rows, trees). Each tree numbers its leaves from 0."""
-        return self._leaves(self._matrix(X)) - self.ensemble_.tree_starts[:-1]
+        return self._leaves(X, lambda leaves: leaves - self.ensemble_.tree_starts[:-1])
 
     def predict_trees(self, X: Any) -> np.ndarray:
         """Each tree's prediction, of shape (rows, trees), or its probabilities, of shape (rows, trees, classes)."""
-        leaves = self._leaves(self._matrix(X))
-        return _each_tree(self.ensemble_, leaves, self._finish)
+        return self._each_tree(self._leaves(X))  # block by block, a large result would be written twice
 
     def predict_spread(self, X: Any) -> np.ndarray:
         """The standard deviation of `predict_trees` over the trees: high where the forest is unsure."""
-        matrix = self._matrix(X)
-        return spread_of_trees(self.ensemble_, matrix, self._finish, thread_count(self.n_jobs))
+        return self._leaves(X, self._spread)
 
     def error_by_trees(self, X: Any, y: Any, metric: str | None = None) -> np.ndarray:
         """The metric on these rows for the first tree, the first two trees, and so on."""
@@ -41,8 +39,20 @@ class Voters(TreeModel):
         measure = find_metric(metric or self.metric_, self._task)
         return scores_by_trees(self.ensemble_, matrix, truth, known, measure, self._finish, thread_count(self.n_jobs))
 
-    def _leaves(self, matrix: np.ndarray) -> np.ndarray:
-        return find_leaves(self.ensemble_, matrix, thread_count(self.n_jobs))
+    def _leaves(self, X: Any, then: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray:
+        matrix = self._matrix(X)  # which refuses a model that is not fitted
+        return find_leaves(self.ensemble_, matrix, thread_count(self.n_jobs), then)
+
+    def _each_tree(self, leaves: np.ndarray) -> np.ndarray:
+        predictions = self._finish(self.ensemble_.values_of(leaves.ravel()))
+        return predictions.reshape(leaves.shape + predictions.shape[1:])
+
+    def _spread(self, leaves: np.ndarray) -> np.ndarray:
+        trees = self.ensemble_
+        if self._scale == "probability" and trees.n_outputs == 1:  # the two classes vary alike
+            return trees.entry_values.take(leaves.T).std(axis=0)[:, None].repeat(2, axis=1)
+        parts = blocks(len(leaves), max(1, _LEAVES_AT_ONCE // (trees.n_trees * trees.n_outputs))) or [slice(0)]
+        return np.concatenate([self._each_tree(leaves[part].T).std(axis=0) for part in parts])
 
 
 def scores_by_trees(
@@ -70,18 +80,3 @@ def scores_by_trees(
         return np.array(scores_of(slice(None), threads))
     power, sizes = 2 if metric.name in ("rmse", "rmsle") else 1, [part.stop - part.start for part in parts]
     return np.average(np.power(run_all(scores_of, parts, threads), power), axis=0, weights=sizes) ** (1 / power)
-
-
-def spread_of_trees(trees: Ensemble, matrix: np.ndarray, finish: Finish, threads: int) -> np.ndarray:
-    """The standard deviation, over the trees, of their finished predictions."""
-
-    def spread(part: slice) -> np.ndarray:
-        return _each_tree(trees, find_leaves(trees, matrix[part], 1), finish).std(axis=1)
-
-    size = max(1, _LEAVES_AT_ONCE // (trees.n_trees * trees.n_outputs))
-    return np.concatenate(run_all(spread, blocks(len(matrix), size) or [slice(0)], threads))
-
-
-def _each_tree(trees: Ensemble, leaves: np.ndarray, finish: Finish) -> np.ndarray:
-    predictions = finish(trees.values_of(leaves.ravel()))
-    return predictions.reshape(leaves.shape + predictions.shape[1:])
