@@ -27,6 +27,12 @@ def test_rates_and_spreads_by_level_are_those_of_pandas():
     assert f"Left out: {TABLE['price'].isna().sum()} rows with no price" in str(spreads)
 
 
+def test_very_many_levels_are_counted_in_the_order_of_their_characters():
+    names = pd.Series(RANDOM.integers(0, 20_000, 30_000)).map("née {}".format)
+    expected = names.value_counts().sort_index()
+    assert tw.compare({"name": names}, "name").to_frame()["group", "rows"].rows() == list(expected.items())
+
+
 def test_a_range_holds_the_rows_that_its_label_names():
     frame = tw.compare(TABLE, "year").to_frame()
     for label, rows, _ in frame.rows():

@@ -31,9 +31,11 @@ def group_rows(values: pl.Series) -> tuple[pl.Series, np.ndarray]:
         return pl.Series([str(spell(value)) for value in distinct], dtype=pl.String), places.astype(np.intp)
     texts, codes = distinct_texts(values)
     labels = pl.Series(texts, dtype=pl.String)
-    order = labels.arg_sort().to_numpy()
-    if len(order) <= _MOST_IN_NATURAL_ORDER:
-        order = np.array(sorted(order.tolist(), key=lambda code: natural_order(texts[code].lower())), np.intp)
+    if len(texts) <= _MOST_IN_NATURAL_ORDER:
+        keys = [(natural_order(text.lower()), text) for text in texts]
+        order = np.array(sorted(range(len(texts)), key=keys.__getitem__), np.intp)
+    else:  # by two columns, Polars sorts encoded rows, which is twice as quick as `arg_sort`
+        order = labels.to_frame("label").with_row_index().sort("label", "index")["index"].to_numpy()
     places = np.full(len(order) + 1, len(order))
     places[order] = np.arange(len(order))
     return labels.gather(order), places[codes]
