@@ -34,7 +34,10 @@ def find_sentinels(cells: np.ndarray, are_dates: bool) -> dict[float, str]:
 
 
 def _tally(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct finite values in order, and their rows. Widening keeps the order, so it waits until they are few."""
+    """The distinct finite values in order, and their rows. Widening keeps the order, so it waits until they are few.
+
+    `np.unique` gives the same, but its further copies make the whole search a fifth slower.
+    """
     ordered, infinity = np.sort(cells), cells.dtype.type(np.inf)
     ordered = ordered[ordered.searchsorted(-infinity, "right") : ordered.searchsorted(infinity)]
     is_edge = np.ones(len(ordered) + 1, bool)
