@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tablewood.engine.perceptrons.finding import find
 from tablewood.models.job import Rows
 from tablewood.models.neural.inputs import REACH, Inputs, scaled
 from tablewood.table.encoders.text import TARGET_MEANS
@@ -106,8 +107,8 @@ def _is_jagged(cells: np.ndarray, repeated: np.ndarray, target: np.ndarray, n_cl
     """
     if len(repeated) <= _JAGGED_VALUES:
         return False
-    places = np.minimum(np.searchsorted(repeated, cells), len(repeated) - 1)
-    among = repeated[places] == cells
+    places = find(repeated, cells)
+    among = places >= 0
     places, target = places[among], target[among]
     sizes = np.bincount(places)
     if n_classes > 2:

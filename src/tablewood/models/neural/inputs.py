@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tablewood.engine.perceptrons.finding import find
 from tablewood.table.stored import require
 
 REACH = 3.0  # scaled numbers approach this, however far out they lie
@@ -59,8 +60,8 @@ class Inputs(NamedTuple):
         for index, feature in enumerate(self.lookups):
             known = self.lookup_values[first[index] - 2 * index :][: self.lookup_sizes[index]]
             values = matrix[:, feature]
-            places = np.minimum(np.searchsorted(known, values), len(known) - 1)
-            slots[:, index] = np.where(known[places] == values, places + 2, np.where(np.isnan(values), GAP, UNKNOWN))
+            places = find(known, values)
+            slots[:, index] = np.where(places >= 0, places + 2, np.where(np.isnan(values), GAP, UNKNOWN))
         return slots + first[:-1]
 
     def check(self, n_features: int) -> None:

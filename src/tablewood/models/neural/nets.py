@@ -1,4 +1,4 @@
-"""Trained nets as arrays, and their mean prediction in NumPy."""
+"""Trained nets as arrays, and their mean prediction."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from tablewood.engine.perceptrons.forward import Perceptrons
+from tablewood.engine.perceptrons.strips import STRIP
 from tablewood.engine.threads import blocks, run_all
-from tablewood.models.blas import one_blas_thread
 from tablewood.models.neural.inputs import Inputs
 from tablewood.models.saving import Stored
 from tablewood.models.settings import is_whole
@@ -15,7 +16,7 @@ from tablewood.table.stored import from_json, require, to_json, without_caches
 
 EMBEDDING = 6  # numbers for each level
 MOST_LAYERS = 12
-LARGEST_WEIGHT = 1e6  # with bounded inputs and MOST_LAYERS, no output can overflow
+LARGEST_WEIGHT = 1e6  # with bounded inputs, no output can overflow
 _BLOCK_CELLS = 200_000
 
 
@@ -60,33 +61,18 @@ class Nets:
     def predict(self, matrix: np.ndarray, threads: int) -> np.ndarray:
         """Raw outputs, of shape (rows, outputs)."""
         raw = np.empty((len(matrix), self.sizes[-1]))
-        widest = max(self.sizes[0], len(self.weights[0]) * max(self.sizes[1:]))
+        perceptrons = self._perceptrons
 
         def fill(rows: slice) -> None:
-            raw[rows] = self.output.apply(self._mean(matrix[rows]))
+            block = matrix[rows]
+            raw[rows] = self.output.apply(perceptrons.mean(self.inputs.dense(block), self.inputs.slots(block)))
 
-        with one_blas_thread():
-            run_all(fill, blocks(len(matrix), max(64, _BLOCK_CELLS // widest)), threads)
+        run_all(fill, blocks(len(matrix), STRIP * max(2, _BLOCK_CELLS // (STRIP * max(self.sizes)))), threads)
         return raw
 
-    def _mean(self, matrix: np.ndarray) -> np.ndarray:
-        of_dense, of_embedded, *later = self._doubles
-        count = len(of_embedded)
-        hidden = (of_dense @ self.inputs.dense(matrix)).reshape(count, -1, len(matrix))
-        if len(self.embeddings):
-            embedded = self.embeddings[self.inputs.slots(matrix)].transpose(2, 0, 1, 3).astype(np.float64, order="C")
-            hidden += of_embedded @ embedded.reshape(count, len(matrix), -1).transpose(0, 2, 1)
-        for weights, biases in zip(later, self.biases, strict=False):
-            hidden += biases
-            hidden = weights @ np.maximum(hidden, 0, out=hidden)
-        return (hidden + self.biases[-1]).mean(axis=0).T
-
     @cached_property
-    def _doubles(self) -> list[np.ndarray]:
-        """In float32 a row's prediction would depend, in its last digits, on the rows beside it."""
-        first, width = self.weights[0], len(self.inputs.offsets)
-        parts = (first[..., :width].reshape(first.shape[0] * first.shape[1], width), first[..., width:])
-        return [part.astype(np.float64, order="C") for part in (*parts, *self.weights[1:])]
+    def _perceptrons(self) -> Perceptrons:
+        return Perceptrons.pack(self.weights, self.biases, self.embeddings)
 
     def store(self) -> Stored:
         arrays = {f"inputs/{name}": array for name, array in self.inputs._asdict().items()}
