@@ -51,6 +51,19 @@ def test_it_comes_near_the_noise_and_its_held_out_loss_foretells_that():
     assert 0.87 < np.mean((low <= y) & (y <= high)) < 0.96
 
 
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_products_in_bfloat16_learn_as_well_as_those_in_float32(n_classes, monkeypatch):
+    table = tw.demo_table(1_000)
+    X, y = table.drop("price"), table["price"].log().to_numpy()
+    y = y.argsort().argsort() * n_classes // len(y) if n_classes else y
+    net, losses = (tw.NeuralClassifier if n_classes else tw.NeuralRegressor)(dropout=0.1, **QUICK), []
+    for dtype in torch.float32, torch.bfloat16:
+        monkeypatch.setattr("tablewood.models.neural.team._step_dtype", lambda *_, dtype=dtype: dtype)
+        losses.append(net.fit(X, y).losses_)
+    assert not np.array_equal(*losses)
+    np.testing.assert_allclose(*losses, rtol=0.02)
+
+
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_probabilities_are_nearly_as_good_as_the_true_ones(n_classes):
     random = np.random.default_rng(0)
@@ -106,7 +119,7 @@ def test_held_out_outputs_owe_nothing_to_their_own_targets(over_time, width):
 
 
 @pytest.mark.parametrize("kind", [tw.NeuralRegressor, tw.NeuralClassifier])
-def test_numpy_predicts_what_pytorch_does(kind):
+def test_the_kernel_predicts_what_pytorch_does(kind):
     table = tw.demo_table(700)
     X, y = table.drop("price"), table["price"].log().to_numpy()
     net = kind([12, 7, 5], epochs=2, dropout=0.2, **QUIET)
@@ -244,7 +257,7 @@ def test_the_seed_alone_decides_and_pytorchs_settings_are_left_alone():
 def test_blocks_and_threads_do_not_change_a_prediction():
     net, X = tw.NeuralRegressor(**QUICK).fit(*curved(200)), curved(9_000)[0]
     alone = [net.predict(X[[row]])[0] for row in range(0, len(X), 500)]
-    np.testing.assert_allclose(net.set_params(n_jobs=3).predict(X)[::500], alone, atol=1e-12)
+    np.testing.assert_array_equal(net.set_params(n_jobs=3).predict(X)[::500], alone)
 
 
 def test_sizes_and_epochs_are_those_given():

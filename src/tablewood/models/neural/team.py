@@ -4,7 +4,7 @@ They see the same rows and share no weight, so a net that gives some rows no wei
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from tablewood.table.forks import openmp_threads
 
 _MOST_WEIGHTS = 50_000_000  # training holds about a dozen copies
 _WORTH_A_CARD = 60_000_000  # multiplications in a step; below it, a card's calls cost more than its arithmetic saves
+_WORTH_HALVING = 20_000_000  # the same, for converting to bfloat16 on a CPU
 _BLOCK_CELLS = 500_000
 _SCALE_PACE, _EMBEDDING_PACE = 6.0, 2.0  # times the learning rate
 _WIDE = 256  # a layer with more inputs learns more slowly, since their steps add up
@@ -52,6 +53,15 @@ def find_device(name: str, work: int = 0) -> torch.device:
     return device
 
 
+def _step_dtype(device: torch.device, work: int) -> torch.dtype:
+    """For the products in a training step. A CPU with instructions for bfloat16 does them several times as fast."""
+    if device.type != "cpu" or work < _WORTH_HALVING:
+        return torch.float32
+    can: Mapping[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()  # older releases do not say
+    is_fast = can.get("avx512_bf16") and torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+    return torch.bfloat16 if is_fast else torch.float32
+
+
 @contextmanager
 def training_mode(threads: int) -> Iterator[None]:
     """Whatever the caller has set in PyTorch is as it was afterwards."""
@@ -74,7 +84,8 @@ class Team:
     ) -> None:
         self.inputs, self.output, self.n_classes, self.recipe = inputs, output, n_classes, recipe
         self._n_weights = recipe.nets * sum(given * out for given, out in pairwise(self._sizes(len(start))))
-        self.device = find_device(recipe.device, self._n_weights * recipe.batch_size)
+        self.device = find_device(recipe.device, work := self._n_weights * recipe.batch_size)
+        self._step_dtype = _step_dtype(self.device, work)
         self._random = torch.Generator(self.device).manual_seed(seed)
         self._unknown = self.tensor(inputs.first_slots[:-1] + UNKNOWN)
         first, *later = (min(1.0, _WIDE / size) ** 0.5 for size in self._sizes(1)[:-1])
@@ -150,22 +161,30 @@ class Team:
         return Nets(self.inputs, embeddings, tuple(layers), biases, self.output)
 
     def _forward(self, weights: Weights, batch: Examples, noisy: bool = False) -> Tensor:
-        """Rows run along the last axis, so the first layer of all the nets is one product."""
+        """Rows run along the last axis, so the first layer of all the nets is one product.
+
+        `noisy` marks a training step. Only its products may be in bfloat16; weights, losses and scores never are.
+        """
         count, n_rows = len(weights.scales), len(batch.targets)
-        first = (weights.layers[0] * weights.scales).flatten(0, 1)
-        hidden = torch.addmm(weights.biases[0].flatten(0, 1), first, batch.dense.float().T).view(count, -1, n_rows)
+        dtype = self._step_dtype if noisy else torch.float32
+        first, *layers = (layer.to(dtype) for layer in (weights.layers[0] * weights.scales, *weights.layers[1:]))
+        hidden, *biases = (one.to(dtype) for one in weights.biases)
         if len(self._unknown):
             slots = batch.slots
             if noisy:
                 slots = torch.where(self._uniform(*slots.shape) < _LEVEL_DROPOUT, self._unknown, slots)
             embedded = _rows_of(weights.embeddings.flatten(1), slots.flatten()).view(n_rows, -1, count, EMBEDDING)
-            hidden = torch.baddbmm(hidden, weights.of_embedded, embedded.permute(2, 0, 1, 3).flatten(2).mT)
-        for layer, biases in zip(weights.layers[1:], weights.biases[1:], strict=True):
-            hidden = hidden.relu()
+            embedded = embedded.permute(2, 0, 1, 3).flatten(2).to(dtype)
+            hidden = torch.baddbmm(hidden, weights.of_embedded.to(dtype), embedded.mT)
+        dense = batch.dense.float().to(dtype)  # two conversions are quicker than one
+        hidden = torch.addmm(hidden.flatten(0, 1), first.flatten(0, 1), dense.T).relu_().view(count, -1, n_rows)
+        for layer, bias in zip(layers, biases, strict=True):
             if noisy and (share := self.recipe.dropout):
-                hidden = hidden * ((self._uniform(*hidden.shape[1:]) >= share).float() / (1 - share))
-            hidden = torch.baddbmm(biases, layer, hidden)
-        return hidden
+                hidden = hidden * ((self._uniform(*hidden.shape[1:]) >= share).to(dtype) / (1 - share))
+            hidden = torch.baddbmm(bias, layer, hidden)
+            if layer is not layers[-1]:
+                hidden.relu_()
+        return hidden.float()
 
     def _sizes(self, n_outputs: int) -> list[int]:
         return [max(1, len(self.inputs.offsets) + EMBEDDING * len(self.inputs.lookups)), *self.recipe.layers, n_outputs]
