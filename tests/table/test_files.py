@@ -99,7 +99,7 @@ def test_a_ragged_row_is_an_error_with_its_line(saved, bad, before, after):
         as_frame(saved("a,b,c\n" + "1,2,3\n" * before + bad + "\n1,2,3" * after))
 
 
-@pytest.mark.parametrize("header", ["a,a,,a.1", ",b,c,d", ",,,d"])
+@pytest.mark.parametrize("header", ["a,a,,a.1", ",b,c,d", ",,,d", ",Unnamed: 0,Unnamed: 0.1,d"])
 def test_blank_and_repeated_names_are_those_of_pandas(saved, header):
     path = saved(header + "\n1,2,3,4\n5,6,7,8\n")
     assert as_frame(path).columns == list(pd.read_csv(path).columns)

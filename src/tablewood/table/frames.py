@@ -43,8 +43,12 @@ def _as_series(column: RawColumn) -> pl.Series:
 
 
 def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
-    """Given a list, Polars renames a column called "", as the index in a file from pandas is."""
+    """Under their own names. Given a list, Polars would change a blank one, which another library may need."""
     return pl.DataFrame({column.name: column for column in columns})
+
+
+def from_polars(frame: pl.DataFrame) -> RawColumns:
+    return dict(zip(unique_names(frame.columns), frame.get_columns(), strict=True))
 
 
 def from_pandas(frame: Any) -> RawColumns:
@@ -81,9 +85,7 @@ def from_dict(source: Mapping[Any, Any]) -> RawColumns:
         raise TablewoodError(f"The columns differ in length: {listed}. Give each one value per row.")
     rows = next(iter(lengths), 1)
     columns = [from_values([values] * rows if is_scalar(values) else values) for values in source.values()]
-    # The name "" stays, as in a Polars frame, whose columns we pass on as a dict.
-    names = list(source) if "" in source and set(map(type, source)) == {str} else unique_names(source)
-    return dict(zip(names, columns, strict=True))
+    return dict(zip(unique_names(source), columns, strict=True))
 
 
 def from_records(records: Sequence[Any]) -> RawColumns:

@@ -2,22 +2,28 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from tablewood.errors import TablewoodError
 from tablewood.table.parsing.words import fold, show, valid_text
 
 _JOINERS = re.compile(r"[ _-]")
-_UNNAMED = re.compile(r"Unnamed: \d+")
+_UNNAMED = re.compile(r"\s*|Unnamed: \d+(\.\d+)?")
 
 
 def unique_names(names: Iterable[Any]) -> list[str]:
     """Blank and repeated names are replaced as pandas does it, so that a file has the same names in both."""
     given = ["" if name is None else valid_text(str(name)) for name in names]
     taken, result, repeats = set(given), [], dict[str, int]()
+    if len(taken) == len(given) and all(map(str.strip, given)):
+        return given
     for position, name in enumerate(given):
-        base = name = name if name.strip() else f"Unnamed: {position}"
+        if not name.strip():  # it gives way to a column that has this name already
+            name, attempt = f"Unnamed: {position}", 0
+            while name in taken:
+                name = f"Unnamed: {position}.{(attempt := attempt + 1)}"
+        base = name
         if base in repeats:
             while name in taken:
                 repeats[base] += 1
@@ -31,7 +37,7 @@ def unique_names(names: Iterable[Any]) -> list[str]:
 def find_column(name: Any, names: Iterable[str]) -> str:
     """The one of `names` that `name` means."""
     name, names = str(name), list(names)
-    found = _matches([name], names)
+    found = _matches([name], names, [name])
     if name not in found:
         raise TablewoodError(
             f"There is no column {name!r}.{_suggestion(name, names)} The columns are {show(names, 20)}."
@@ -41,12 +47,9 @@ def find_column(name: Any, names: Iterable[str]) -> str:
 
 def match_columns(needed: Sequence[str], fitted: Sequence[str], names: Sequence[str]) -> list[str]:
     """For each column that a model needs, its name in a new table."""
-    # A column that goes by the exact name of one fitted column never stands in for another.
-    others = set(fitted).difference(needed)
-    names = [name for name in names if name not in others]
-    found = _matches(needed, names)
+    found = _matches(needed, names, fitted)
     if missing := [name for name in needed if name not in found]:
-        spare = list(set(names).difference(found.values()))
+        spare = list(set(names).difference(fitted, found.values()))
         raise TablewoodError(
             f"The table lacks {len(missing)} of the columns that the model uses: {show(missing, len(missing))}."
             f"{_suggestion(missing[0], spare)} Add or rename them; a column may be empty."
@@ -59,9 +62,12 @@ def simplest(name: str) -> str:
     return _JOINERS.sub("", fold(name))
 
 
-def _matches(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+def _matches(wanted: Sequence[str], names: Sequence[str], fitted: Sequence[str]) -> dict[str, str]:
     present = set(names)
     found = {name: name for name in wanted if name in present}
+    present.difference_update(fitted)  # a column by the exact name of one fitted column never stands in for another
+    if any(name not in found and _UNNAMED.fullmatch(name) for name in wanted):
+        found |= {name: other for name, other in _unnamed_pairs(fitted, names).items() if name in wanted}
     for simplify in (fold, simplest):
         if len(found) == len(wanted):
             break
@@ -73,14 +79,28 @@ def _matches(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
                 if len(candidates) > 1:
                     raise TablewoodError(f"The column {name!r} could be any of {show(candidates)}. Use the exact name.")
                 found[name] = candidates[0]
-    # Polars keeps a blank name, which every other source replaces.
-    if "" in wanted and "" not in found:
-        unnamed = list(filter(_UNNAMED.fullmatch, present.difference(found.values())))
-        found |= {"": unnamed[0]} if len(unnamed) == 1 else {}
-    elif "" in present and "" not in found.values():
-        unnamed = [name for name in wanted if name not in found and _UNNAMED.fullmatch(name)]
-        found |= {unnamed[0]: ""} if len(unnamed) == 1 else {}
     return found
+
+
+def _unnamed_pairs(fitted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """A column without a name is known by its place among the columns that both tables have.
+
+    Its number changes when the target is left out, and it has none in a frame or an option that leaves it blank.
+    """
+    shared = set(fitted).intersection(names)
+    old, new = _unnamed_by_place(fitted, shared), _unnamed_by_place(names, shared)
+    return {old[place][0]: new[place][0] for place in old.keys() & new.keys() if len(old[place] + new[place]) == 2}
+
+
+def _unnamed_by_place(names: Sequence[str], shared: Collection[str]) -> dict[int, list[str]]:
+    places: dict[int, list[str]] = {}
+    place = 0
+    for name in names:
+        if name in shared:
+            place += 1
+        elif _UNNAMED.fullmatch(name):
+            places.setdefault(place, []).append(name)
+    return places
 
 
 def _suggestion(name: str, names: Sequence[str]) -> str:

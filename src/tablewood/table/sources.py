@@ -21,9 +21,9 @@ def as_frame(source: Any, *, sheet: str | int | None = None) -> pl.DataFrame:
 
 
 def as_columns(source: Any, *, sheet: str | int | None = None) -> frames.RawColumns:
-    """As `as_frame`, without the cost of building a frame."""
+    """As `as_frame`, without the cost of building a frame, and in every form under the same `unique_names`."""
     table = _open(source, sheet)
-    return {column.name: column for column in table.get_columns()} if isinstance(table, pl.DataFrame) else table
+    return frames.from_polars(table) if isinstance(table, pl.DataFrame) else table
 
 
 class Opened(NamedTuple):
