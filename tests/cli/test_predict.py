@@ -99,6 +99,20 @@ def test_a_decimal_comma_in_the_last_block_holds_for_the_first(run, small_blocks
     assert found.to_list() == model.predict("x.csv").tolist()
 
 
+@pytest.mark.parametrize("last", [0.5, 50.0])
+@pytest.mark.parametrize("sign", ["", "%"])
+def test_a_frame_of_numbers_is_judged_in_blocks_as_it_is_whole(monkeypatch, sign, last):
+    monkeypatch.setattr("tablewood.workflow.predictions.feeding.BLOCK_ROWS", 40)
+    x = np.arange(2, 100)
+    model = tw.TreeRegressor().fit({"x": [f"{one}{sign}" for one in x], "level": ["a", "b"] * 49}, x)
+    table = pl.DataFrame({"level": ["a"] * 100, "x": np.float32([0.25] * 99 + [last])})
+    if sign and last < 1:
+        with pytest.raises(tw.TablewoodError, match="percentages"):
+            tw.predict(model, table)
+    else:
+        assert tw.predict(model, table)["prediction"].to_list() == model.predict(table).tolist()
+
+
 def test_an_array_is_predicted_in_blocks_as_the_model_does_it(monkeypatch):
     monkeypatch.setattr("tablewood.workflow.predictions.feeding._BLOCK_VALUES", 800)
     X = np.random.default_rng(0).normal(size=(350, 2)).astype(np.float32)

@@ -219,3 +219,10 @@ def test_a_decimal_comma_in_the_last_row_of_another_column_settles_the_first(lea
     table = pl.DataFrame({"a": ["1,234"] + ["5"] * 9, "b": ["1"] * 9 + ["2,5"]})
     _, first = next(read_blocks_as_fitted(Blocks(table, rows=2), schema.readings, schema.input_columns, None))
     assert schema.encode(first)[0, 0] == 1.234
+
+
+def test_whole_numbers_in_earlier_blocks_put_a_later_point_in_doubt(learn):
+    schema, _ = learn({"a": [950, 1200]})
+    blocks = [pl.DataFrame({"a": [950, 12]}), pl.DataFrame({"a": ["1.200"]})]
+    with pytest.raises(tw.TablewoodError, match="decimals or for thousands"):
+        list(read_blocks_as_fitted(blocks, schema.readings, schema.input_columns, None))

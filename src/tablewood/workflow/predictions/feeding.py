@@ -24,7 +24,9 @@ from tablewood.table.reading import Reading, ambiguous
 from tablewood.table.sources import as_frame, has_no_names
 from tablewood.table.typed import TypedTable, type_table
 
-_BLOCK_VALUES = 2**22  # of the widest array that is made from a block
+# Not powers of two: the columns of a block with 4,096 rows compete for the same lines of the cache.
+_BLOCK_VALUES = 4_000_000  # of the widest array that is made from a block
+_FEWEST_ROWS = 4_000  # in a shorter block, a column costs more in Python than for its cells
 
 
 class Fed(NamedTuple):
@@ -64,8 +66,12 @@ def blocks_for(model: Any, table: Any, sheet: str | int | None, explained: bool 
         model._matrix(table[:1])  # refuses another width
         table = as_frame(table)
         table.columns = list(model.schema_.input_columns)
-    values = model._width * model._n_outputs if explained else model._width + model._n_outputs
-    return Blocks(table, sheet=sheet, rows=max(1, min(BLOCK_ROWS // (20 if explained else 1), _BLOCK_VALUES // values)))
+    if explained:
+        rows = min(BLOCK_ROWS // 20, _BLOCK_VALUES // (model._width * model._n_outputs))
+    else:
+        rows = min(BLOCK_ROWS, _BLOCK_VALUES // (model._width + model._n_outputs))
+        rows = max(rows, min(_FEWEST_ROWS, 4 * rows))
+    return Blocks(table, sheet=sheet, rows=max(1, rows))
 
 
 def feed_array(model: Any, table: Any) -> Iterator[tuple[Fed, float]] | None:
