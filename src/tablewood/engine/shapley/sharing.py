@@ -20,6 +20,7 @@ _TILE_ROWS = 256
 _TILE_ROWS_BY_CLASS = 1024  # for paths: few rows go far towards any one class of many
 _STEPS_FOR_THREADS = 20_000  # walks and leaves
 _PLAN_LEAVES = 8192  # a plan's values are summed in float32, and the plans in float64
+_RUN_LEAVES = 1 << 16  # each output's plan reads the run again, so it should stay in the cache
 _LEAVES_AT_ONCE = 1 << 18  # bounds the plans' memory, and the length of a task
 
 
@@ -78,7 +79,7 @@ def _waves(
     trees: Ensemble, outputs: list[int], players: np.ndarray, n_players: int, threads: int
 ) -> Iterator[list[Plan]]:
     """A plan for each run of trees and each output, in groups that are held at the same time."""
-    size = _PLAN_LEAVES * trees.n_outputs
+    size = min(_PLAN_LEAVES * trees.n_outputs, _RUN_LEAVES)
     bounds = np.append(np.unique(trees.tree_starts[:-1] // size, return_index=True)[1], trees.n_trees)
     pieces = [(span, output) for span in pairwise(bounds.tolist()) for output in outputs]
     largest = int(np.diff(trees.tree_starts[bounds]).max()) // trees.n_outputs + 1
