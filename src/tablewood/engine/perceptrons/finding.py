@@ -8,6 +8,6 @@ from tablewood.engine.ranks import _search
 def find(known: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The position of each value among the `known` ones, which rise and are at least one; -1 if it is not there."""
     ranks = np.empty(len(values), np.uint32)
-    _search(np.require(known, np.float64, "CW"), np.require(values, np.float64, "CW"), ranks)
+    _search(np.require(known, np.float64, ["C", "W"]), np.require(values, np.float64, ["C", "W"]), ranks)
     places = ranks.astype(np.int64) - 1
     return np.where(known[places] == values, places, -1)

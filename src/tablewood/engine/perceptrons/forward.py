@@ -32,8 +32,9 @@ class Perceptrons(NamedTuple):
     def mean(self, dense: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """Of shape (rows, outputs), for `dense` of shape (inputs, rows) and `slots` of shape (rows, lookups)."""
         totals = np.zeros((len(slots), self.sizes[-1]))
-        dense, slots = np.require(dense, np.float64, "CW"), np.require(slots, np.int64, "CW")
-        _add_outputs(*self, dense, slots, *(_strips(self.sizes.max()) for _ in range(3)), totals)
+        dense, slots = np.require(dense, np.float64, ["C", "W"]), np.require(slots, np.int64, ["C", "W"])
+        inputs, hidden, spare = (_strips(self.sizes.max()) for _ in range(3))
+        _add_outputs(self.sizes, self.weights, self.embeddings, dense, slots, inputs, hidden, spare, totals)
         totals /= len(self.weights)
         return totals
 
@@ -80,7 +81,9 @@ def _add_outputs(
 
 
 @routine
-def _layer(weights: np.ndarray, given: np.ndarray, n_given: int, floor: float, out: np.ndarray, n_out: int) -> None:
+def _layer(
+    weights: np.ndarray, given: np.ndarray, n_given: int, floor: np.float32, out: np.ndarray, n_out: int
+) -> None:
     stride = 1 + n_given
     last = (n_out - 1) * stride
     for first in range(0, n_out, _UNITS):
