@@ -27,7 +27,7 @@ class Recipe(NamedTuple):
 
 def write_recipe(given: dict[str, Any], n_rows: int, n_classes: int) -> Recipe:
     """`n_classes` is 0 for a regression."""
-    batch_size = 1_024 if n_rows > _LARGE else min(max(n_rows // 32, 32), 512)
+    batch_size = min(max(n_rows // 500, 1_024), 4_096) if n_rows > _LARGE else min(max(n_rows // 32, 32), 512)
     defaults = {
         "layers": (128, 128) if n_rows > _LARGE or n_classes > 4 else (64, 64),
         "n_estimators": 4,
