@@ -6,7 +6,10 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 import tablewood as tw
 from tablewood.engine.predict import mean_of_leaves
+from tablewood.models.boosting import recipe
+from tablewood.models.boosting.team import Team
 from tablewood.models.imported.light_gbm import plain_trees
+from tablewood.models.job import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::tablewood.TablewoodWarning")
 QUICK = {"learning_rate": 0.2, "random_state": 0}
@@ -42,6 +45,35 @@ def test_a_small_table_shows_columns_that_matter_only_together():
     y = X[:, 0] * X[:, 1] + X[:, 2] * X[:, 3]
     model = tw.BoostingRegressor(random_state=0).fit(X[:600], y[:600] + rng.normal(0, 0.3, 600))
     assert model.score(X[600:], y[600:]) > 0.55
+
+
+@pytest.mark.parametrize(("indicators", "most_for_two"), [(200, 50_000), (0, 0)])
+def test_so_does_a_large_table_and_one_of_many_indicators(indicators, most_for_two, monkeypatch):
+    monkeypatch.setattr(recipe, "_MOST_FOR_TWO", most_for_two)
+    rng = np.random.default_rng(0)
+    X = np.column_stack((rng.normal(size=(9_000, 20)), rng.random((9_000, indicators)) < 0.01))
+    y = X[:, 0] * X[:, 1] + np.sin(X[:, 2])
+    model = tw.BoostingRegressor(random_state=0).fit(X[:6_100], y[:6_100] + rng.normal(0, 0.2, 6_100))
+    assert root_mean_squared_error(y[6_100:], model.predict(X[6_100:])) < 0.33  # 0.46 or more from the best thresholds
+
+
+def test_boosters_that_start_slowly_are_kept_where_they_end_better():
+    X = np.random.default_rng(0).uniform(size=(3_000, 12))
+    y = 10.0 * (X[:, 0] > 0.5)  # most trees of the first recipe lack this column; random thresholds miss the step
+    model = tw.BoostingRegressor(random_state=0).fit(X[:1_000], y[:1_000])
+    assert np.quantile(np.abs(model.predict(X[1_000:]) - y[1_000:]), 0.99) < 3  # 4.9 from random thresholds alone
+
+
+def test_training_lap_by_lap_gives_the_trees_of_one_run():
+    X, y = make_friedman1(400, random_state=0)
+    plan = recipe.write_recipes(tw.BoostingRegressor(**QUICK).get_params(), X, 0, over_time=False)[0]
+    rows = Rows(X, y, None)
+    whole, laps = (Team(rows.take(np.arange(300)), [rows.take(np.arange(300, 400))], 0, plan, 0, 1) for _ in "ab")
+    early = laps.train(2).loss_at(2)
+    assert not laps.is_done
+    assert laps.train(5).train().looks == whole.train().looks
+    assert laps.loss_at(2) == early > laps.loss_at(np.inf)
+    np.testing.assert_array_equal(*(mean_of_leaves(team.trees()[0], X, 1) for team in (whole, laps)))
 
 
 @pytest.mark.parametrize("time", [None, 0])

@@ -96,13 +96,14 @@ class Boosters:
             self.matrix = self.encoder.fit_transform(case.train.polars, self.y)
         self.splits = random_folds(Training(slice(None), self.matrix, self.y * 1.0, self.classes, None), 0)
         given = estimator("Boosting", case).get_params()
-        (self.recipe,) = write_recipes(given, *self.matrix.shape, self.classes, over_time=False)
+        (self.recipe,) = write_recipes(given, self.matrix, self.classes, over_time=False)
 
     def fit(self):
         import lightgbm
 
         settings = self.recipe.parameters | {"verbose": -1, "num_threads": THREADS, "force_col_wise": True}
-        whole, self.boosters, errors = lightgbm.Dataset(self.matrix, self.y, params=settings), [], []
+        whole = lightgbm.Dataset(self.matrix, self.y, params=settings | self.recipe.bins_of(self.matrix))
+        self.boosters, errors = [], []
         for index, (train, valid) in enumerate(self.splits):
             share = {"feature_fraction": self.recipe.shares[index % len(self.recipe.shares)]}
             booster = lightgbm.Booster(settings | share, whole.subset(train.tolist()))

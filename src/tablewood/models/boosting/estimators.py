@@ -24,11 +24,9 @@ class Boosting(Validated, TreeModel):
     losses_: np.ndarray  # of shape (looks, 2): the rounds so far, and the held-out rmse or log loss
 
     def _learn(self, job: Job) -> Learned:
-        recipes = write_recipes(
-            self._own_parameters(), len(job.rows.matrix), job.rows.matrix.shape[1], job.n_classes, job.past is not None
-        )
+        recipes = write_recipes(self._own_parameters(), job.rows.matrix, job.n_classes, job.past is not None)
         boosted = boost(job, recipes, int(tree_seeds(self.random_state, 1)[0]), thread_count(self.n_jobs))
-        attributes = {"ensemble_": boosted.trees, "n_rounds_": boosted.rounds, "losses_": boosted.losses}
+        attributes = {"ensemble_": boosted.trees, "n_rounds_": boosted.recipe.rounds, "losses_": boosted.losses}
         return Learned(attributes, boosted.held_out)
 
     def _gains(self) -> np.ndarray:

@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tablewood.models.settings import (
     MAX_TREES,
     features_per_split,
@@ -22,7 +24,9 @@ _GROWTH_AT = (20.0, 30.0, 40.0, 50.0)  # a model that still improves at each has
 _PATIENCE = 2.5
 _SHARES, _WIDE, _FEWEST_FEATURES = (0.3, 0.6), 80, 4
 _VERY_WIDE = 1_000  # features
-_MOST_FOR_TWO = 50_000  # rows x trees per round
+_MOST_FOR_TWO = 50_000  # rows x trees per round; past it, two recipes are seldom worth their time
+_BINS, _FINE_BINS, _FINE_ROWS = 255, 1023, 20_000
+_SAMPLE_ROWS = 500
 
 
 class Recipe(NamedTuple):
@@ -32,6 +36,7 @@ class Recipe(NamedTuple):
     grows: bool
     shares: tuple[float, ...]  # of the features for each tree. Boosters take them in turn, and so differ.
     screened: int = 0  # if not 0, each booster gets only this many features, which a forest of its rows picks
+    must_lead: bool = False  # it is tried only where the others run long, and goes on only while it beats them
 
     @property
     def rate(self) -> float:
@@ -46,17 +51,28 @@ class Recipe(NamedTuple):
         first = self.parameters["num_leaves"]
         return min(first << doublings, _MOST_LEAVES) if self.grows else first
 
+    def bins_of(self, matrix: np.ndarray) -> dict[str, Any]:
+        """As LightGBM's parameters. A feature that is mostly gaps has too few values for fine bins."""
+        if self.parameters["max_bin"] != _FINE_BINS:
+            return {}
+        values = (~np.isnan(_sample(matrix))).mean(axis=0) * len(matrix)
+        return {"max_bin_by_feature": np.where(values > _FINE_ROWS / 2, _FINE_BINS, _BINS).tolist()}
 
-def write_recipes(given: dict[str, Any], n_rows: int, n_features: int, n_classes: int, over_time: bool) -> list[Recipe]:
+
+def write_recipes(given: dict[str, Any], matrix: np.ndarray, n_classes: int, over_time: bool) -> list[Recipe]:
     """The recipes to try, in order. `n_classes` is 0 for numbers."""
-    recipes = _for_shape(given, n_rows, n_features, n_classes, over_time)
+    n_rows, n_features = matrix.shape
+    recipes = _for_shape(given, n_rows, n_features, _breadth(matrix), n_classes, over_time)
     if n_features > _VERY_WIDE and recipes[0].stops_early and is_auto(given["max_features"]):
-        return [_for_shape(given, n_rows, _WIDE, n_classes, over_time)[-1]._replace(screened=_WIDE), *recipes]
+        narrow = _for_shape(given, n_rows, _WIDE, _WIDE, n_classes, over_time)
+        return [[one for one in narrow if not one.must_lead][-1]._replace(screened=_WIDE), *recipes]
     return recipes
 
 
-def _for_shape(given: dict[str, Any], n_rows: int, n_features: int, n_classes: int, over_time: bool) -> list[Recipe]:
-    """One recipe, and on a small table a second whose thresholds are drawn at random."""
+def _for_shape(
+    given: dict[str, Any], n_rows: int, n_features: int, breadth: float, n_classes: int, over_time: bool
+) -> list[Recipe]:
+    """One recipe, and mostly a second whose thresholds are drawn at random."""
     auto = {name: is_auto(value) for name, value in given.items()}
     small, many = n_rows < _SMALL, n_classes > 2
     defaults = {
@@ -99,20 +115,34 @@ def _for_shape(given: dict[str, Any], n_rows: int, n_features: int, n_classes: i
     stops_early = auto["n_estimators"]
     rounds = min(math.ceil(_MOST_PROGRESS / float(rate)), MAX_TREES) if stops_early else int(given["n_estimators"])
     first = Recipe(parameters, rounds, stops_early, auto["max_leaf_nodes"], shares)
-    if not (stops_early and auto["learning_rate"]) or n_rows * parameters["num_class"] > _MOST_FOR_TWO:
+    is_large = n_rows * parameters["num_class"] > _MOST_FOR_TWO
+    if not (stops_early and auto["learning_rate"]) or (is_large and over_time):
         return [first]
-    # Random thresholds give smoother curves, and need longer steps.
-    second = first._replace(parameters=parameters | {"extra_trees": True, "learning_rate": 1.8 * float(rate)})
-    if auto["max_features"] and not over_time and n_features <= _WIDE:
+    second = first._replace(parameters=parameters | {"extra_trees": True}, grows=False, must_lead=is_large)
+    if is_large and many:  # longer steps would overshoot, where each class is rare
+        return [first, second]
+    second.parameters["learning_rate"] *= 1.8  # random thresholds give smoother curves, and need longer steps
+    if auto["max_features"] and not over_time and breadth <= _WIDE:
         second = second._replace(shares=(1.0,))  # few of the first one's trees see both columns of an interaction
     return [first, second]
+
+
+def _sample(matrix: np.ndarray) -> np.ndarray:
+    return matrix[:: len(matrix) // _SAMPLE_ROWS + 1]
+
+
+def _breadth(matrix: np.ndarray) -> float:
+    """The features that a row costs. LightGBM bundles indicators, so only their ones count."""
+    sample = _sample(matrix)
+    is_indicator = ((sample == 0) | (sample == 1)).all(axis=0)
+    return float((~is_indicator).sum() + sample[:, is_indicator].sum() / len(sample))
 
 
 def _bins(n_rows: int, n_features: int, n_classes: int) -> int:
     """Squared errors come from the tails, which coarse bins merge. On a wide table, fine ones take the time."""
     if n_features > _WIDE:
-        return 63 if n_classes > 2 or n_features > _VERY_WIDE else 255
-    return 1023 if not n_classes and n_rows > 4 * _SMALL else 255
+        return 63 if n_classes > 2 or n_features > _VERY_WIDE else _BINS
+    return _FINE_BINS if not n_classes and n_rows > _FINE_ROWS else _BINS
 
 
 def _share(share: float, n_features: int) -> float:

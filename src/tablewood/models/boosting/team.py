@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,7 +36,9 @@ class Team:
     ) -> None:
         import lightgbm  # slow to import, and not needed to predict
 
-        self._recipe, self._threads, self._width = recipe, threads, rows.matrix.shape[1]
+        self.recipe, self._threads, self._width = recipe, threads, rows.matrix.shape[1]
+        self.looks: list[tuple[int, float]] = []  # the rounds so far, and the held-out loss
+        self.best_rounds, self._best_loss, self._done = recipe.rounds, np.inf, 0
         self._is_numbers, self._is_checked = not n_classes, checks[0] is not None
         self._later_classes = checks[0] if n_classes and isinstance(checks[0], Rows) else None
         cells = rows.matrix.size * recipe.parameters["num_class"]
@@ -51,7 +53,8 @@ class Team:
             weights = None if rows.weights is None else rows.weights / rows.weights.mean()
             labels = (rows.values - self._centre) / self._spread
             matrix = rows.matrix[:, features] if (units == 1).all() else rows.matrix[:, features] / units[features]
-            return lightgbm.Dataset(matrix, labels, reference, weights, params=shared).construct()
+            settings = shared | (recipe.bins_of(matrix) if reference is None else {})
+            return lightgbm.Dataset(matrix, labels, reference, weights, params=settings).construct()
 
         self._boosters, self._features, self._can_split = [], [], True
         for index, check in enumerate(checks):
@@ -79,29 +82,32 @@ class Team:
         if not self._can_split:  # LightGBM then refuses new parameters, so it could not be silenced in other threads
             self._threads = 1
 
-    def train(self, most: int, hurdle: tuple[float, float] = (np.inf, np.inf)) -> tuple[int, np.ndarray]:
-        """The best number of rounds, and the rounds and the held-out loss at each look.
+    @property
+    def is_done(self) -> bool:
+        return self._done >= min(self.recipe.rounds, self.best_rounds + self.recipe.patience)
 
-        `hurdle` is a number of rounds, and a loss that must be reached by then for training to go on.
-        """
-        recipe, done, looks = self._recipe, 0, []
-        best, best_loss = most, np.inf
-        while done < most:
-            stride = min(self._stride, most - done, done + 1)  # look often at first, when each round counts most
-            loss = float(np.mean(run_all(partial(self._advance, done, stride), self._boosters, self._threads)))
+    def train(self, progress: float = np.inf) -> Self:
+        """Go on to the recipe's end, or until rounds x learning rate reaches `progress`."""
+        recipe = self.recipe
+        while not self.is_done and self._done * recipe.rate < progress:
+            # Look often at first, when each round counts most.
+            stride = min(self._stride, recipe.rounds - self._done, self._done + 1)
+            loss = float(np.mean(run_all(partial(self._advance, stride), self._boosters, self._threads)))
             loss = loss**0.5 * self._spread if self._is_numbers else loss
-            done += stride
-            looks.append((done, loss))
-            if recipe.stops_early and self._is_checked:
-                if loss < best_loss * (1 - _LEAST_GAIN):
-                    best, best_loss = done, loss
-                if done - best >= recipe.patience or (done >= hurdle[0] and best_loss > hurdle[1]):
-                    break
-        return best, np.array(looks)
+            self._done += stride
+            self.looks.append((self._done, loss))
+            if recipe.stops_early and loss < self._best_loss * (1 - _LEAST_GAIN):  # NaN where no rows are held out
+                self.best_rounds, self._best_loss = self._done, loss
+        return self
 
-    def trees(self, rounds: int) -> list[Ensemble]:
+    def loss_at(self, progress: float) -> float:
+        """The lowest held-out loss by the time that `train(progress)` stopped."""
+        before = sum(rounds * self.recipe.rate < progress for rounds, _ in self.looks)
+        return min(loss for _, loss in self.looks[: before + 1])
+
+    def trees(self) -> list[Ensemble]:
         def convert(index: int) -> Ensemble:
-            trees = plain_trees(self._boosters[index].model_to_string(rounds), self._width)
+            trees = plain_trees(self._boosters[index].model_to_string(self.best_rounds), self._width)
             trees.splits["feature"] = self._features[index][trees.splits["feature"]]
             thresholds = trees.splits["threshold"]
             is_negative = thresholds < 0  # it must stay so, to keep zero on its side
@@ -112,9 +118,9 @@ class Team:
 
         return run_all(convert, range(len(self._boosters)), self._threads)
 
-    def _advance(self, done: int, rounds: int, booster: Any) -> float:
+    def _advance(self, rounds: int, booster: Any) -> float:
         if self._can_split:  # LightGBM keeps its verbosity per thread, and this may be a new one
-            booster.reset_parameter({"verbose": -1, "num_leaves": self._recipe.leaves_at(done)})
+            booster.reset_parameter({"verbose": -1, "num_leaves": self.recipe.leaves_at(self._done)})
         for _ in range(rounds):
             booster.update()
         if not self._is_checked:
