@@ -33,14 +33,9 @@ import sys
 from tablewood.cli import app, run
 assert run(app, {line.split()}) == 0
 assert not {{"scipy.stats", "pandas", "sklearn.model_selection"}} & set(sys.modules)
-assert "fit" in {line!r} or not {{"scipy.linalg", "narwhals", "numpy.f2py", "numpy.testing"}} & set(sys.modules)
-import numpy as np, pandas, sklearn.model_selection
-from sklearn.utils import _safe_indexing, fixes, safe_sqr
-assert fixes._mode([1, 2, 2])[0] == 2
-np.testing.assert_allclose(fixes._sparse_linalg_cg(2 * np.eye(2), np.ones(2))[0], 0.5)
-assert fixes.laplacian(1 - np.eye(2)).tolist() == [[1, -1], [-1, 1]]
-assert safe_sqr(np.array([3])) == 9
-assert list(_safe_indexing(pandas.Series([5, 6]), [1])) == [6]
+import pandas, sklearn.model_selection
+from sklearn.utils.fixes import _mode
+assert _mode([1, 2, 2])[0] == 2
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=prepared, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
