@@ -13,7 +13,7 @@ import numpy as np
 from forest_libraries import OURS, THREADS, at_equal_settings
 from forest_tables import markdown_table
 
-from tablewood.engine.grow.window import WHOLE_NODE
+from tablewood.engine.grow.window import LARGEST_WINDOW, WHOLE_NODE, WINDOW_SCALE
 
 sys.path.append(str(Path(__file__).with_name("survey")))
 import shapes
@@ -44,7 +44,7 @@ def bytes_of_a_tree(trees):
     for index, children in reversed(list(enumerate(trees.splits["child"][: len(rows)].tolist()))):
         rows[index] = sum(leaves[~child] * DISTINCT if child < 0 else rows[child] for child in children)
     rows = np.array(rows)
-    window = np.where(rows <= WHOLE_NODE, rows, np.sqrt(160 * rows).clip(max=2048)).sum()
+    window = np.where(rows <= WHOLE_NODE, rows, np.sqrt(WINDOW_SCALE * rows).clip(max=LARGEST_WINDOW)).sum()
     ranks, partition = 2 * trees.n_features, 28  # a row's number and key are read and written, most of them twice
     least = window * (ranks + 12) + rows.sum() * (2 + partition)
     return least, window * (ranks + 3 * LINE) + rows.sum() * (LINE + partition)

@@ -52,3 +52,8 @@ def run_all(
 
 def stop_flag() -> np.ndarray:
     return np.zeros(1, np.bool_)
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `count` items."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

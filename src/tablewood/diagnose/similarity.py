@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tablewood.engine.sweep.columns import ranked_features
-from tablewood.engine.threads import blocks, run_all
 from tablewood.models.blas import one_blas_thread
 from tablewood.table.schema import Feature
+from tablewood.threads import blocks, run_all
 
 _ORDERED_PARTS = ("value", "log", "elapsed", "code", "number", "count", "length")  # the first that a column has
 _CELLS_AT_ONCE = 1 << 21

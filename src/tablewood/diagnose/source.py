@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
 from tablewood.models.inputs import training_rows
 from tablewood.notices import notify
@@ -21,6 +20,7 @@ from tablewood.table.plain import side_by_side
 from tablewood.table.preparation import EVERY_OTHER, Preparation, as_preparation
 from tablewood.table.sources import open_to_type
 from tablewood.table.typed import TypedTable, raw_cells, type_cells, type_table
+from tablewood.threads import blocks
 
 _GLANCE = 500  # rows that show whether a column of text holds levels
 _TEXTS_TRIED = 20  # more words than a column of values can have

@@ -6,7 +6,7 @@ import numpy as np
 
 from tablewood.engine.chance import next_below
 from tablewood.engine.jit import at, kernel, routine
-from tablewood.engine.threads import run_all
+from tablewood.threads import run_all
 
 _MOST_DRAWS = 2.0  # that a row may expect in a bag, so that every row is out of many bags
 

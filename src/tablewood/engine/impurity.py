@@ -7,7 +7,7 @@ import numpy as np
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.jit import at, inlined, kernel
 from tablewood.engine.lanes import load8, splat8, store, total
-from tablewood.engine.threads import run_all
+from tablewood.threads import run_all
 
 _TASK_LEAVES = 1 << 15
 

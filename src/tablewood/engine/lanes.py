@@ -49,7 +49,7 @@ def _pointer(context, builder, array_type, array, index, vector):
     return builder.bitcast(builder.gep(array.data, [index]), context.get_value_type(vector).as_pointer())
 
 
-def _loader(lanes):
+def loader(lanes):
     @intrinsic
     def load(_, array, index):
         vector = Vector(array.dtype, lanes)
@@ -63,7 +63,7 @@ def _loader(lanes):
     return load
 
 
-load8, load16 = _loader(8), _loader(16)
+load8, load16 = loader(8), loader(16)
 
 
 @intrinsic
@@ -74,7 +74,7 @@ def store(_, array, index, vector):
     return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
 
 
-def _splatter(lanes):
+def splatter(lanes):
     @intrinsic
     def splat(_, value):
         vector = Vector(value, lanes)
@@ -89,7 +89,7 @@ def _splatter(lanes):
     return splat
 
 
-splat8, splat16 = _splatter(8), _splatter(16)
+splat8, splat16 = splatter(8), splatter(16)
 
 
 @intrinsic

@@ -8,7 +8,7 @@ import numpy as np
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.jit import at, inlined, kernel, routine
 from tablewood.engine.lanes import CHOSEN_FIRST, bits, count_bits, load8, permute, splat8, store
-from tablewood.engine.threads import blocks, run_all
+from tablewood.threads import blocks, run_all
 
 _WALKERS = 512  # fewer rows than this walk several trees at once, so that many steps are always under way
 _BLOCK_CELLS = 1 << 16  # a block of rows stays in the cache while every tree reads it

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tablewood.engine.jit import at, inlined, kernel
-from tablewood.engine.threads import blocks, run_all, stop_flag
+from tablewood.threads import blocks, run_all, stop_flag
 
 MAX_LEVELS = 65_534  # with the gap, and room for a cut above them all, ranks fit 16 bits
 GAP = -32_768  # rank 0 as `by_row` holds it: vector comparisons are signed
@@ -114,7 +114,7 @@ def _rank_many(values: np.ndarray, exact: bool) -> tuple[np.ndarray, np.ndarray]
         levels = levels[np.linspace(0, len(levels) - 1, MAX_LEVELS).round().astype(np.intp)]
     ranks = np.empty(len(values), np.uint32)
     for part in blocks(len(values), _CELLS_PER_CALL):
-        _search(levels, values[part], ranks[part])
+        search_levels(levels, values[part], ranks[part])
     return levels, ranks
 
 
@@ -160,7 +160,7 @@ def _look_up(rank_of_id: np.ndarray, ids: np.ndarray, order: np.ndarray, ranks: 
 
 
 @kernel
-def _search(levels: np.ndarray, values: np.ndarray, ranks: np.ndarray) -> None:
+def search_levels(levels: np.ndarray, values: np.ndarray, ranks: np.ndarray) -> None:
     """The rank of the first level not below each value. Many binary searches advance in step, hiding their latency."""
     for first in range(0, len(values), 64):
         end = min(first + 64, len(values))

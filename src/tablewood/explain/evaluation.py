@@ -6,7 +6,6 @@ from typing import Any
 
 import polars as pl
 
-from tablewood.engine.threads import run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain import intervals
 from tablewood.explain.evaluation_result import OUT_OF_BAG, TRAINING, VALIDATION
@@ -27,6 +26,7 @@ from tablewood.models.metrics import METRICS, Metric
 from tablewood.table.notices import warn_of_unseen
 from tablewood.table.parts.beside import in_one_run
 from tablewood.table.parts.parts import Parts
+from tablewood.threads import run_all
 
 _CELLS_FOR_THREADS = 50_000
 

@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.predict import find_leaves, mean_of_leaves
-from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.tables import opened
 from tablewood.explain.groups import MOST_GROUPS, commonest, group_labels, rarer_note, rarer_words, summarise_groups
@@ -21,6 +20,7 @@ from tablewood.notices import quietly
 from tablewood.table.names import find_column
 from tablewood.table.sources import as_frame
 from tablewood.table.typed import TypedTable, type_table
+from tablewood.threads import blocks, run_all
 
 _CELLS_AT_ONCE = 1 << 18
 _CAUTION = "The spread shows where the trees disagree. It is not an interval for the true value."

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.predict import mean_of_leaves
-from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
 from tablewood.explain.mixture import Mixture, Part, mixture_of
 from tablewood.explain.schema_columns import SchemaColumns
@@ -30,6 +29,7 @@ from tablewood.table.parsing.words import show
 from tablewood.table.sources import as_columns, has_no_names
 from tablewood.table.target import match_labels
 from tablewood.table.typed import TypedTable
+from tablewood.threads import blocks
 
 TREE_MODELS = "tablewood's models and studies, scikit-learn's trees, forests and boosting, LightGBM and XGBoost"
 _CELLS_AT_ONCE = 1 << 24

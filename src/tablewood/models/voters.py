@@ -8,10 +8,10 @@ import numpy as np
 
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.predict import find_leaves
-from tablewood.engine.threads import blocks, run_all
 from tablewood.models.metrics import Metric, find_metric
 from tablewood.models.settings import thread_count
 from tablewood.models.trees import TreeModel
+from tablewood.threads import blocks, run_all
 
 _LEAVES_AT_ONCE = 1 << 18  # rows x trees, where a result is summed up block by block
 _SCORED_AT_ONCE = 1 << 14

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import expit
 
-from tablewood.engine.threads import blocks
+from tablewood.threads import blocks
 
 NEARLY_EXACT = 0.004
 _MOST_TERMS = 12

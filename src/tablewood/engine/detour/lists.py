@@ -11,7 +11,7 @@ import numpy as np
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.jit import inlined
 from tablewood.engine.lanes import CHOSEN_FIRST, Lanes, count_bits, load8, permute, splat8, store, where
-from tablewood.engine.threads import blocks
+from tablewood.threads import blocks
 
 SLACK = 8  # a vector may be read or written past the end of a list
 LANE_NUMBERS = np.arange(8, dtype=np.int32)

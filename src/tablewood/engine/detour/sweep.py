@@ -16,7 +16,7 @@ from tablewood.engine.detour.vectors import gather, goes_right, limit_for
 from tablewood.engine.ensemble import Ensemble
 from tablewood.engine.jit import at, inlined, int64, kernel, routine
 from tablewood.engine.lanes import first_bit, load8, splat8, store
-from tablewood.engine.threads import blocks
+from tablewood.threads import blocks
 
 _POINTS = 56  # along each axis in one pass: whole vectors, and a spare bit of the mask for the end of the last run
 

@@ -15,7 +15,7 @@ from tablewood.engine.grow.tree import Nursery, grow_trees
 from tablewood.engine.grow.window import new_window, window_capacity
 from tablewood.engine.joining import Joiner
 from tablewood.engine.ranks import LONG_COLUMN, rank_matrix
-from tablewood.engine.threads import blocks, run_all, stop_flag
+from tablewood.threads import blocks, run_all, stop_flag
 
 _ROWS_PER_TASK = 20_000  # small trees are grown several to a call
 

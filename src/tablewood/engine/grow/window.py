@@ -11,8 +11,8 @@ from tablewood.engine.lanes import Lanes, load8, prefetch, splat8, store, to_int
 from tablewood.engine.ranks import Ranks
 
 WHOLE_NODE = 256  # a node of up to this many rows is its own window
-_SCALE = 160  # a larger node's window has the root of this times its size...
-_LARGEST = 2048  # ...up to this, besides rows for rare targets
+WINDOW_SCALE = 160  # a larger node's window has the root of this times its size...
+LARGEST_WINDOW = 2048  # ...up to this, besides rows for rare targets
 _BANDS = 4  # a numeric target's range is cut into this many strata
 _BUDGET = 32_000  # what a sum over the window may reach
 
@@ -43,7 +43,7 @@ class Extent(NamedTuple):
 
 
 def window_capacity(n_rows: int, n_outputs: int) -> int:
-    return min(n_rows, 2 * _LARGEST + n_outputs)
+    return min(n_rows, 2 * LARGEST_WINDOW + n_outputs)
 
 
 def new_window(n_rows: int, n_outputs: int) -> Window:
@@ -85,7 +85,7 @@ def _take_stratified(
     window: Window, sample: Sample, rows: np.ndarray, ranks: Ranks, scale: Scale, n_outputs: int
 ) -> int:
     """Sample every band, and small ones more densely: a rare class or a long tail is never out of sight."""
-    wanted = min(np.sqrt(_SCALE * len(rows)), _LARGEST)
+    wanted = min(np.sqrt(WINDOW_SCALE * len(rows)), LARGEST_WINDOW)
     bands = _find_bands(window, sample, rows, n_outputs)
     start, taken = 0, 0
     for band in range(bands):

@@ -8,10 +8,10 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
-from tablewood.engine.lanes import _loader, _splatter, intrinsic
+from tablewood.engine.lanes import loader, splatter, intrinsic
 
 STRIP = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",") else 16  # rows
-load, splat = _loader(STRIP), _splatter(STRIP)
+load, splat = loader(STRIP), splatter(STRIP)
 
 
 @intrinsic

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tablewood.engine.jit import kernel
-from tablewood.engine.threads import blocks, run_all
+from tablewood.threads import blocks, run_all
 
 _VALUES = 1 << 17  # of one output, in one task: they are read twice, the second time from the cache
 

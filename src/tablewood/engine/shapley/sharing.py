@@ -13,7 +13,7 @@ from tablewood.engine.shapley.plan import Plan, make_plan
 from tablewood.engine.shapley.points import points_for, rules_up_to
 from tablewood.engine.shapley.quadrature import LANES, add_shapley_values, aligned_zeros, new_scratch
 from tablewood.engine.shapley.runs import Run, make_run
-from tablewood.engine.threads import blocks, run_all
+from tablewood.threads import blocks, run_all
 
 Method = Literal["shap", "path"]
 _TILE_ROWS = 256

@@ -7,9 +7,9 @@ import numpy as np
 
 from tablewood.engine.detour.swap import swap
 from tablewood.engine.detour.sweep import Axis, sweep
-from tablewood.engine.threads import blocks
 from tablewood.explain.changes.sampling import CELLS
 from tablewood.explain.mixture import Mixture, Part
+from tablewood.threads import blocks
 
 Groups = Sequence[Sequence[int]]
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.wording import count
 from tablewood.models.links import Scale
+from tablewood.threads import blocks, run_all
 
 CELLS = 1 << 22  # the most numbers in any one array of a task
 _TASKS_AT_ONCE = 64

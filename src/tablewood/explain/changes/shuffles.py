@@ -9,7 +9,6 @@ import numpy as np
 
 from tablewood.engine.detour.lists import even_blocks
 from tablewood.engine.detour.walk import MOST_GROUPS, MOST_ROWS, MOST_SWAPS
-from tablewood.engine.threads import blocks
 from tablewood.explain.changes.detours import swapped
 from tablewood.explain.changes.features import Features
 from tablewood.explain.changes.formulas import Formulas
@@ -24,6 +23,7 @@ from tablewood.explain.changes.tables import (
 )
 from tablewood.explain.subject import Subject
 from tablewood.models.own_rows import OwnRows
+from tablewood.threads import blocks
 
 _CACHED_CELLS = 1 << 19  # a block of this many outputs mostly stays in the cache
 _LONG_LIST = 512  # fewer rows than this spend their time between nodes

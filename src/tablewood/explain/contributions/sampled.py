@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tablewood.engine.threads import blocks
 from tablewood.explain.changes.detours import differs
 from tablewood.explain.changes.sampling import CELLS
 from tablewood.explain.changes.tables import column_at, replace_column, stack_rows, take_rows
 from tablewood.explain.contributions.rescaling import Shared
+from tablewood.threads import blocks
 
 Predict = Callable[[Any], np.ndarray]
 # Outputs for explained rows and background rows, given which players come from the former.

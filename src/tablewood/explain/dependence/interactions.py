@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from tablewood.engine.threads import run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import (
     generator,
@@ -26,6 +25,7 @@ from tablewood.explain.result import Result
 from tablewood.explain.subject import as_subject
 from tablewood.explain.wording import count
 from tablewood.models.links import Scale
+from tablewood.threads import run_all
 
 if TYPE_CHECKING:
     from tablewood.plots.style import Axes

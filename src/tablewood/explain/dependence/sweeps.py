@@ -11,7 +11,6 @@ import polars as pl
 
 from tablewood.engine.detour.lists import even_blocks
 from tablewood.engine.detour.sweep import Axis
-from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.detours import swept
 from tablewood.explain.changes.features import read_features
@@ -32,6 +31,7 @@ from tablewood.explain.schema_columns import SchemaColumns
 from tablewood.explain.subject import Subject
 from tablewood.table.column import Column
 from tablewood.table.parsing.words import show
+from tablewood.threads import blocks, run_all
 
 _MOST_ROWS = 1 << 15  # long lists of rows are fast, but a task must stay short
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tablewood.engine.impurity import impurity_decreases
-from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import CELLS, rows_used, sample_rows, scale_in_words, total_over
 from tablewood.explain.changes.shuffles import Unit
@@ -16,6 +15,7 @@ from tablewood.explain.contributions.sharing import prepare_sharing
 from tablewood.explain.mixture import Part
 from tablewood.explain.subject import Subject
 from tablewood.explain.tallies import Measured
+from tablewood.threads import blocks
 
 _SAMPLED_ROWS = 200  # by default, where each row costs thousands of predictions
 

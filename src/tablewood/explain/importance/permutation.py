@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tablewood.engine.threads import blocks, run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.changes.sampling import CELLS, total_over
 from tablewood.explain.changes.shuffles import Shuffles, Unit
 from tablewood.explain.changes.tables import as_outputs
 from tablewood.explain.losses import Losses
 from tablewood.explain.tallies import Measured, tally, tally_of_some
+from tablewood.threads import blocks, run_all
 
 
 def narrowed(shuffles: Shuffles, losses: Losses) -> tuple[Shuffles, Losses]:

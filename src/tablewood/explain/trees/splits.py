@@ -9,7 +9,6 @@ import polars as pl
 
 from tablewood.engine.sweep.columns import ranked_features
 from tablewood.engine.sweep.impurities import CRITERIA, Cuts, score_cuts
-from tablewood.engine.threads import run_all
 from tablewood.errors import TablewoodError
 from tablewood.explain.labelled import Labelled, holds_numbers, read_labelled, separate_target
 from tablewood.explain.scored import narrowed
@@ -22,6 +21,7 @@ from tablewood.table.names import find_column
 from tablewood.table.parsing.words import show
 from tablewood.table.preparation import Preparation
 from tablewood.table.typed import TypedTable, type_table
+from tablewood.threads import run_all
 
 _CELLS_FOR_THREADS = 200_000
 

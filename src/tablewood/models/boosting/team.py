@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from tablewood.engine.ensemble import Ensemble
-from tablewood.engine.threads import blocks, run_all
 from tablewood.models.boosting.recipe import Recipe
 from tablewood.models.boosting.screening import likely_features
 from tablewood.models.class_loss import class_loss
@@ -17,6 +16,7 @@ from tablewood.models.job import Rows
 from tablewood.models.links import finish
 from tablewood.table.forks import openmp_threads
 from tablewood.table.splits import Split
+from tablewood.threads import blocks, run_all
 
 _MOST_STRIDE = 10  # rounds between two looks at the held-out rows
 _STRIDE_CELLS = 100_000_000  # fewer rounds on a large table, so that Ctrl-C is seen soon

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tablewood.engine.threads import blocks, run_all
 from tablewood.models.extrapolation.out_of_range import Beyond, OutOfRange, Unknown
 from tablewood.table.applying import read_as_fitted
 from tablewood.table.column import Column
@@ -19,6 +18,7 @@ from tablewood.table.notices import Unseen
 from tablewood.table.preparation import DateOrder
 from tablewood.table.schema import Schema
 from tablewood.table.stored import require
+from tablewood.threads import blocks, run_all
 
 _AMOUNTS = ("value", "log", "elapsed")  # other parts, such as a month, come round again
 _CELLS_AT_ONCE = 1 << 16

@@ -9,11 +9,11 @@ import numpy as np
 from tablewood.engine.ensemble import ARRAYS, MAX_FEATURES, Ensemble
 from tablewood.engine.predict import mean_of_leaves
 from tablewood.engine.soundness import check_ensemble
-from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
 from tablewood.models.saving import Stored
 from tablewood.models.settings import refuse
 from tablewood.table.stored import from_json, require, to_json
+from tablewood.threads import blocks
 
 MOST_POWER_OVER_TIME = 0.5  # where errors are large in one period says less about the next
 _CELLS_AT_ONCE = 1 << 23

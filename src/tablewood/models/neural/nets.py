@@ -8,11 +8,11 @@ import numpy as np
 
 from tablewood.engine.perceptrons.forward import Perceptrons
 from tablewood.engine.perceptrons.strips import STRIP
-from tablewood.engine.threads import blocks, run_all
 from tablewood.models.neural.inputs import Inputs
 from tablewood.models.saving import Stored
 from tablewood.models.settings import is_whole
 from tablewood.table.stored import from_json, require, to_json, without_caches
+from tablewood.threads import blocks, run_all
 
 EMBEDDING = 6  # numbers for each level
 MOST_LAYERS = 12

@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tablewood.engine.threads import blocks
 from tablewood.errors import TablewoodError
 from tablewood.models.job import Rows
 from tablewood.models.neural.inputs import UNKNOWN, Inputs
@@ -22,6 +21,7 @@ from tablewood.models.neural.learner import Learner, Weights
 from tablewood.models.neural.nets import EMBEDDING, Nets, Output
 from tablewood.models.neural.recipe import Recipe
 from tablewood.table.forks import openmp_threads
+from tablewood.threads import blocks
 
 _MOST_WEIGHTS = 50_000_000  # training holds about a dozen copies
 _WORTH_A_CARD = 60_000_000  # multiplications in a step; below it, a card's calls cost more than its arithmetic saves

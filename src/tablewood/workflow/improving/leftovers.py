@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc
 
-from tablewood.engine.threads import blocks
+from tablewood.threads import blocks
 from tablewood.workflow.improving.lab import Lab, Trial
 
 _BINS, _MOST_CLASSES = 12, 12

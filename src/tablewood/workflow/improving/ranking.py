@@ -6,8 +6,8 @@ import numpy as np
 
 from tablewood.engine.detour.swap import swap
 from tablewood.engine.detour.walk import MOST_GROUPS
-from tablewood.engine.threads import blocks, run_all
 from tablewood.models.job import Rows
+from tablewood.threads import blocks, run_all
 from tablewood.workflow.improving.lab import Lab, Trial
 
 _MOST_ROWS, _BLOCK, _BLOCK_CELLS = 8_000, 1_000, 200_000

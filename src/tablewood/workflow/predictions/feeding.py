@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from tablewood.engine.threads import blocks as slices
 from tablewood.errors import TablewoodError
 from tablewood.explain.subject import fitted_model
 from tablewood.models.base import Model
@@ -23,6 +22,7 @@ from tablewood.table.parts.memory import Memory, read_budget
 from tablewood.table.reading import Reading, ambiguous
 from tablewood.table.sources import as_frame, has_no_names
 from tablewood.table.typed import TypedTable, type_table
+from tablewood.threads import blocks as slices
 
 # Not powers of two: the columns of a block with 4,096 rows compete for the same lines of the cache.
 _BLOCK_VALUES = 4_000_000  # of the widest array that is made from a block
