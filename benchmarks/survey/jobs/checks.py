@@ -14,6 +14,7 @@ import polars as pl
 from contest import THREADS, job, ours, peer
 from forest_libraries import INTELEX, OURS, at_equal_settings
 from jobs import _glue as glue
+from jobs._forms import as_matrix, beside_glue
 from keeping import kept
 from shapes import SIZES, TARGET, Rows
 
@@ -127,20 +128,6 @@ def _fitted(case, library, form):
     return model.fit(getattr(rows, form), pl.Series(TARGET, rows.y) if library == OURS else rows.y)
 
 
-def as_matrix(case, table):
-    """A pandas frame as the peer's forest reads it: its text by the levels that it learned."""
-    known = case.test.pandas.select_dtypes("str")
-    levels = {name: glue.pd.Index(column.unique()).sort_values() for name, column in known.items()}
-    return lambda: _encoded(table() if callable(table) else table, levels)
-
-
-def _encoded(table, levels):
-    codes = {name: known.get_indexer(table[name]) for name, known in levels.items()}
-    days = {"day": table["day"].to_numpy("datetime64[D]").astype(np.int64)} if "day" in table else {}
-    values = table.drop(columns=TARGET, errors="ignore").assign(**codes, **days).to_numpy(np.float32, na_value=np.nan)
-    return np.where(np.isnan(values), np.float32(-999), values)
-
-
 @job("segments")
 def segments(case):
     for form, table, y in forms(case):
@@ -148,23 +135,21 @@ def segments(case):
     model, rows = fitted(INTELEX, case, "array"), case.train
     yield peer("scikit-learn", partial(glue.segments, model, rows.array, rows.y), against=IN_MEMORY)
     if "file" in case.interfaces:
+        encode = as_matrix("pandas", case.test)
 
         def from_file():
             some = glue.sample(glue.read(rows.file), 20_000)
-            return glue.segments(model, as_matrix(case, some)(), some[TARGET].to_numpy())
+            return glue.segments(model, encode(some), some[TARGET].to_numpy())
 
         yield peer("scikit-learn, from the file", from_file, against=["file"])
 
 
 @job("predict a table")
 def predict(case):
-    for form in [form for form in case.interfaces if form != "file"]:
+    forms, model = [form for form in case.interfaces if form != "file"], fitted(INTELEX, case, "array")
+    for form in forms:
         yield ours(form, partial(tw.predict, fitted(OURS, case, form), getattr(case.train, form)))
-    model, matrix = fitted(INTELEX, case, "array"), as_matrix(case, case.train.pandas)
-    yield peer(INTELEX, lambda: glue.pd.DataFrame({TARGET: model.predict(case.train.array)}), against=["array"])
-    yield peer(
-        f"pandas and {INTELEX}", lambda: glue.pd.DataFrame({TARGET: model.predict(matrix())}), None, IN_MEMORY[1:]
-    )
+    yield from beside_glue(case, INTELEX, lambda X: pl.DataFrame({TARGET: model.predict(X)}), forms, order="c")
 
 
 @job("write_predictions")
@@ -174,11 +159,11 @@ def write_predictions(case):
         form, partial(tw.write_predictions, fitted(OURS, case, form), getattr(case.train, form), FOLDER / "ours.csv")
     )
     model = fitted(INTELEX, case, "array")
-    matrix = as_matrix(case, partial(glue.read, case.train.file) if form == "file" else case.train.pandas)
-    yield peer(
-        f"pandas and {INTELEX}",
-        lambda: pl.DataFrame({TARGET: model.predict(matrix())}).write_csv(FOLDER / "theirs.csv"),
-    )
+
+    def write(X):
+        pl.DataFrame({TARGET: model.predict(X)}).write_csv(FOLDER / "theirs.csv")
+
+    yield from beside_glue(case, INTELEX, write, [form], order="c")
 
 
 @job("study.report", patience=10)

@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import polars as pl
 from contest import THREADS, job, ours, peer
 from forest_libraries import FASTFOREST, INTELEX, OURS, SKLEARN, at_equal_settings
+from jobs._forms import beside_glue
 from keeping import keep, recall
-from shapes import GAP, SIZES, TARGET
+from shapes import SIZES, TARGET
 
 import tablewood as tw
 
@@ -33,26 +32,6 @@ def loss(case, form):
     return lambda model: case.loss(case.predict(model, getattr(case.test, form)))
 
 
-def encoder(case, form):
-    """A function that turns the training rows, in this form, into the peers' matrix. It knows the levels already."""
-    frame, source = case.train.polars, getattr(case.train, form)
-    levels = {column.name: column.unique().sort() for column in frame if column.dtype == pl.String}
-    enums = {name: pl.Enum(values) for name, values in levels.items()}
-    indexes = {name: pd.Index(values.to_pandas()) for name, values in levels.items()}
-
-    def with_polars():
-        table = pl.read_csv(source, schema={**frame.schema, TARGET: pl.Float64}) if form == "file" else source
-        numbers = table.drop(TARGET, strict=False).cast(enums, strict=False).select(pl.all().to_physical())
-        return numbers.cast(pl.Float32).fill_null(GAP).to_numpy(order="c")
-
-    def with_pandas():
-        codes = {name: index.get_indexer(source[name]) for name, index in indexes.items()}
-        days = {name: column.to_numpy("M8[D]").view(int) for name, column in source.select_dtypes("datetime").items()}
-        return np.nan_to_num(source.assign(**codes, **days).to_numpy(np.float32), copy=False, nan=GAP)
-
-    return with_pandas if form == "pandas" else with_polars
-
-
 @job("Forest: fit an array")
 def fit_array(case):
     yield ours("array", fit(OURS, case, "array"), loss(case, "array"))
@@ -65,9 +44,9 @@ def fit_array(case):
 def fit_table(case):
     for form in case.interfaces[1:]:
         yield ours(form, fit(OURS, case, form), loss(case, form))
-    for form in case.interfaces[1:] if len(case.train) < FEW_ROWS and case.name in SIZES else ():
-        encode, model = encoder(case, form), at_equal_settings(INTELEX, case, seed=0)
-        yield peer(f"{form} + intelex", lambda e=encode, m=model: m.fit(e(), case.train.y), against=[form])
+    if len(case.train) < FEW_ROWS and case.name in SIZES:
+        grow = partial(at_equal_settings(INTELEX, case, seed=0).fit, y=case.train.y)
+        yield from beside_glue(case, INTELEX, grow, case.interfaces[1:], case.train, "c")
 
 
 @job("Forest: predict an array")
@@ -80,9 +59,8 @@ def predict_array(case):
 def predict_table(case):
     for form in case.interfaces[1:]:
         yield ours(form, partial(case.predict, fitted(OURS, case, form), getattr(case.train, form)))
-    for form in case.interfaces[1:]:
-        encode, model = encoder(case, form), fitted(INTELEX, case, "array")
-        yield peer(f"{form} + intelex", lambda e=encode, m=model: case.predict(m, e()), against=[form])
+    ask = partial(case.predict, fitted(INTELEX, case, "array"))
+    yield from beside_glue(case, INTELEX, ask, case.interfaces[1:], case.train, "c")
 
 
 def ask_each_tree(method, case):
