@@ -18,6 +18,7 @@ from tablewood.models.settings import (
 
 _SMALL = 5_000  # rows
 _MOST_LEAVES = 255
+_DEPTH = 12  # on sparse columns a tree would be one long chain, which is slow to grow and to walk
 _LIGHTGBM_LEAVES = 131_072
 _MOST_PROGRESS = 100.0  # progress is rounds x learning rate
 _GROWTH_AT = (20.0, 30.0, 40.0, 50.0)  # a model that still improves at each has trees too small, so they double
@@ -78,6 +79,7 @@ def _for_shape(
     defaults = {
         "learning_rate": 0.15 if many else 0.04 if small else 0.06,
         "max_leaf_nodes": 12 if small else 31,
+        "max_depth": _DEPTH if auto["max_leaf_nodes"] else None,
         "min_samples_leaf": min(5 if small else 10, 1 + n_rows // 20),
         "l2_regularization": 0.01 if many else 1.0,
     }
