@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ def run_all(
 ) -> list[Result]:
     """Run `task` on every item, and return the results in the items' order, or raise the earliest item's error.
 
-    The calling thread works too, and waits for the tasks that have begun even after Ctrl-C, so tasks must be short.
+    The calling thread works too, and waits for the tasks that have begun even after an error, so tasks must be short.
     For long tasks give a `stop_flag()`: the calling thread then only waits, gives up at the first error, and sets the
     flag, which tasks may watch.
     """
@@ -31,7 +32,7 @@ def run_all(
             try:
                 results[index] = task(items[index])
             except BaseException as error:
-                errors.append((index, error))
+                errors.append((index if isinstance(error, Exception) else -1, error))  # Ctrl-C comes first
                 flag[0] = True
 
     workers = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, len(items)) - caller_works)]
@@ -46,7 +47,7 @@ def run_all(
     finally:
         flag[0] = True
     if errors:
-        raise min(errors)[1]
+        raise min(errors, key=itemgetter(0))[1]
     return results
 
 

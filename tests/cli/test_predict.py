@@ -204,3 +204,15 @@ def test_drivers_sample_the_whole_of_a_long_file(run, small_blocks, monkeypatch)
     Path("sorted.csv").write_text("a,b\n" + "0,x\n" * 1_000 + "1,x\n" * 1_000)
     found = run("explain a.tw sorted.csv --json").json
     assert (found["rows"], found["columns"][0]["importance"]) == (100, pytest.approx((1 + 3) / 2, abs=0.35))
+
+
+def test_a_model_of_an_array_reads_a_named_table_as_its_own_predict_does():
+    X = np.random.default_rng(0).uniform(size=(100, 2))
+    model, cells = tw.TreeRegressor().fit(X, X[:, 0]), list(map(str, X[:, 0]))
+    for predict in model.predict, lambda table: tw.predict(model, table)["prediction"]:
+        with pytest.warns(tw.TablewoodWarning, match="matched by position") as notices:
+            found = predict({"a": ["-", *cells[1:]], "b": X[:, 1]})
+        assert len(notices) == 1
+        np.testing.assert_array_equal(found[1:], model.predict(X)[1:])
+        with pytest.raises(tw.TablewoodError, match="abc"):
+            predict({"a": ["abc", *cells[1:]], "b": X[:, 1]})

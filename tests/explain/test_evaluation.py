@@ -226,11 +226,11 @@ def test_the_score_by_trees_of_a_long_table_is_that_of_each_shorter_forest(metri
     np.testing.assert_allclose(tw.error_by_trees(forest, X, y, metric=metric).scores, expected[metric])
 
 
-def test_a_column_without_a_name_keeps_that_name(table):
+def test_a_column_without_a_name_can_be_asked_about(table):
     rows = table.select(pl.col("x").alias(""), "amount")
     X, y = rows.drop("amount"), rows["amount"]
     model = tw.TreeRegressor(max_depth=2).fit(X, y)
     assert tw.evaluate(model, rows).score == pytest.approx(metrics.root_mean_squared_error(y, model.predict(X)))
     assert tw.split_scores(rows, "amount", "").to_frame().equals(tw.split_scores(table, "amount", "x").to_frame())
-    assert tw.contributions(model, X).data.columns == [""]
-    assert tw.dependence(model, X, "").to_frame().columns[0] == ""
+    assert tw.contributions(model, X).data.columns == ["Unnamed: 0"]
+    assert tw.dependence(model, X, "").to_frame().columns[0] == "Unnamed: 0"

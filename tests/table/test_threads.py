@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from tablewood.table.threads import each
+from tablewood.threads import run_all
 
 LONG = 10**6
 
@@ -45,3 +46,14 @@ def test_ctrl_c_leaves_no_thread_behind():
     with pytest.raises(KeyboardInterrupt):
         each(work, range(100), LONG)
     assert set(threading.enumerate()) <= before
+
+
+def test_ctrl_c_is_not_lost_behind_an_earlier_error():
+    both = threading.Barrier(2)
+
+    def work(place):
+        both.wait(5)
+        raise KeyboardInterrupt if place else ValueError
+
+    with pytest.raises(KeyboardInterrupt):
+        run_all(work, range(2), 2)

@@ -75,7 +75,7 @@ def narrowed(X: Any, names: list[Any]) -> Any:
     if not (is_pandas(X) or isinstance(X, pl.DataFrame)) or len(set(names)) < len(names):
         return X
     given = X.columns.tolist() if is_pandas(X) else X.columns
-    if any(not isinstance(name, str) or given.count(name) != 1 for name in names):
+    if any(not isinstance(name, str) or not name.strip() or given.count(name) != 1 for name in names):
         return X
     few = take_columns(X, list(map(given.index, names)))
     texts = (column for column in as_columns(few).values() if not isinstance(column, np.ndarray))

@@ -24,7 +24,7 @@ from tablewood.models.imported.nodes import NotConvertible
 from tablewood.models.imported.tables import read_plainly, select_columns
 from tablewood.models.links import LINEAR, Scale, finish
 from tablewood.models.settings import thread_count
-from tablewood.table.names import find_column
+from tablewood.table.names import find_column, unique_names
 from tablewood.table.parsing.words import show
 from tablewood.table.sources import as_columns, has_no_names
 from tablewood.table.target import match_labels
@@ -121,7 +121,7 @@ class Subject:
             return select_columns(X, names, names if self.is_plain else self.reader.schema.columns)
         if self.reader is not None:
             return select_columns(X, self.reader.names, self.reader.names) if self.reader.by_name else X
-        names = tuple(map(str, getattr(self.model, "feature_names_in_", ())))
+        names = tuple(unique_names(getattr(self.model, "feature_names_in_", ())))
         try:
             return select_columns(X, names, names) if names else X
         except TablewoodError:  # a pipeline may do without the columns that it drops

@@ -92,12 +92,13 @@ def matrix_by_position(X: Any, width: int, model: str) -> np.ndarray:
     if matrix is None:
         table = type_table(X)
         frame = table.frame
-        texts = [column.name for column in frame if not (column.dtype.is_numeric() or column.dtype.to_python() is bool)]
-        if texts := [name for name in texts if frame[name].null_count() < len(frame)]:
-            raise TablewoodError(
-                f"The model was fitted on an array of numbers, but column {texts[0]!r} holds other values, such as "
-                f"{frame[texts[0]].drop_nulls()[0]!r}. Give numbers, or fit the model on the table itself."
-            )
+        texts = {column.name for column in frame if not (column.dtype.is_numeric() or column.dtype.to_python() is bool)}
+        for name, column in table.typed.items():
+            if others := list(frame[name].drop_nulls()[:1] if name in texts else column.reading.gap_words):
+                raise TablewoodError(
+                    f"The model was fitted on an array of numbers, but column {name!r} holds other values, such as "
+                    f"{others[0]!r}. Give numbers, or fit the model on the table itself."
+                )
         if not has_no_names(X) and frame.width == width:
             notify("The model was fitted on an array without names, so these columns are matched by position.")
         matrix = frame.cast(float).to_numpy()  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ import polars as pl
 from tablewood.errors import TablewoodError
 from tablewood.table.cells import Cells, gather_cells, with_days_cast
 from tablewood.table.column import Column, read_column
-from tablewood.table.names import match_columns
+from tablewood.table.names import match_columns, unique_names
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.reading import MARKS, Reading, proven_marks
@@ -67,7 +67,7 @@ class BlockReader:
     def stands_alone(self, block: pl.DataFrame) -> bool:
         """Whether its numbers and dates are stored as such, so that the rest of the table has no say in them."""
         if (types := block.dtypes) != self._types:
-            given = _needed(dict(zip(block.columns, types, strict=True)), self._readings, self._fitted)
+            given = _needed(dict(zip(unique_names(block.columns), types, strict=True)), self._readings, self._fitted)
             self._types, self._stands_alone = types, all(map(_is_faultless, given.values(), self._readings.values()))
         return self._stands_alone
 
@@ -105,8 +105,6 @@ def read_blocks_as_fitted(
 
 
 def _needed(given: dict[str, Any], readings: dict[str, Reading], fitted: Sequence[str]) -> dict[str, Any]:
-    if given.keys() >= readings.keys():
-        return {name: given[name] for name in readings}
     found = match_columns(list(readings), fitted, list(given))
     return {name: given[other] for name, other in zip(readings, found, strict=True)}
 

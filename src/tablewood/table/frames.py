@@ -47,6 +47,13 @@ def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({column.name: column for column in columns})
 
 
+def with_unique_names(frame: pl.DataFrame) -> pl.DataFrame:
+    if (names := unique_names(frame.columns)) != frame.columns:
+        frame = frame.clone()
+        frame.columns = names
+    return frame
+
+
 def from_polars(frame: pl.DataFrame) -> RawColumns:
     return dict(zip(unique_names(frame.columns), frame.get_columns(), strict=True))
 

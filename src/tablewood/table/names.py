@@ -2,14 +2,14 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tablewood.errors import TablewoodError
 from tablewood.table.parsing.words import fold, show, valid_text
 
 _JOINERS = re.compile(r"[ _-]")
-_UNNAMED = re.compile(r"\s*|Unnamed: \d+(\.\d+)?")
+_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 
 def unique_names(names: Iterable[Any]) -> list[str]:
@@ -37,6 +37,8 @@ def unique_names(names: Iterable[Any]) -> list[str]:
 def find_column(name: Any, names: Iterable[str]) -> str:
     """The one of `names` that `name` means."""
     name, names = str(name), list(names)
+    if not name.strip() and len(blank := unnamed(names)) == 1:
+        return blank[0]
     found = _matches([name], names, [name])
     if name not in found:
         raise TablewoodError(
@@ -47,6 +49,11 @@ def find_column(name: Any, names: Iterable[str]) -> str:
 
 def match_columns(needed: Sequence[str], fitted: Sequence[str], names: Sequence[str]) -> list[str]:
     """For each column that a model needs, its name in a new table."""
+    if (used := unnamed(needed)) and (moved := [name for name in unnamed(names) if name not in fitted]):
+        raise TablewoodError(
+            f"The model uses a column without a name, {used[0]!r}, which is known only by its position. This table "
+            f"has one at another position, {moved[0]!r}. Put the columns as they stood, or name them and refit."
+        )
     found = _matches(needed, names, fitted)
     if missing := [name for name in needed if name not in found]:
         spare = list(set(names).difference(fitted, found.values()))
@@ -55,6 +62,10 @@ def match_columns(needed: Sequence[str], fitted: Sequence[str], names: Sequence[
             f"{_suggestion(missing[0], spare)} Add or rename them; a column may be empty."
         )
     return [found[name] for name in needed]
+
+
+def unnamed(names: Iterable[str]) -> list[str]:
+    return list(filter(_UNNAMED.fullmatch, names))
 
 
 def simplest(name: str) -> str:
@@ -66,8 +77,6 @@ def _matches(wanted: Sequence[str], names: Sequence[str], fitted: Sequence[str])
     present = set(names)
     found = {name: name for name in wanted if name in present}
     present.difference_update(fitted)  # a column by the exact name of one fitted column never stands in for another
-    if any(name not in found and _UNNAMED.fullmatch(name) for name in wanted):
-        found |= {name: other for name, other in _unnamed_pairs(fitted, names).items() if name in wanted}
     for simplify in (fold, simplest):
         if len(found) == len(wanted):
             break
@@ -80,27 +89,6 @@ def _matches(wanted: Sequence[str], names: Sequence[str], fitted: Sequence[str])
                     raise TablewoodError(f"The column {name!r} could be any of {show(candidates)}. Use the exact name.")
                 found[name] = candidates[0]
     return found
-
-
-def _unnamed_pairs(fitted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """A column without a name is known by its place among the columns that both tables have.
-
-    Its number changes when the target is left out, and it has none in a frame or an option that leaves it blank.
-    """
-    shared = set(fitted).intersection(names)
-    old, new = _unnamed_by_place(fitted, shared), _unnamed_by_place(names, shared)
-    return {old[place][0]: new[place][0] for place in old.keys() & new.keys() if len(old[place] + new[place]) == 2}
-
-
-def _unnamed_by_place(names: Sequence[str], shared: Collection[str]) -> dict[int, list[str]]:
-    places: dict[int, list[str]] = {}
-    place = 0
-    for name in names:
-        if name in shared:
-            place += 1
-        elif _UNNAMED.fullmatch(name):
-            places.setdefault(place, []).append(name)
-    return places
 
 
 def _suggestion(name: str, names: Sequence[str]) -> str:

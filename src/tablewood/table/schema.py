@@ -18,7 +18,7 @@ from tablewood.table.encoders.number import NumberEncoder, learn_number
 from tablewood.table.encoders.text import TextEncoder
 from tablewood.table.encoders.text_features import Fill, Outcome, learn_text
 from tablewood.table.floats_only import FloatsOnly
-from tablewood.table.names import find_column, match_columns, unique_names
+from tablewood.table.names import find_column, match_columns, unique_names, unnamed
 from tablewood.table.notices import Unseen, warn_of_unseen
 from tablewood.table.preparation import DateOrder, Preparation
 from tablewood.table.reading import Reading
@@ -146,6 +146,10 @@ class Schema:
         return {encoder.name: encoder.reading for encoder in self._readers}
 
     @cached_property
+    def _uses_unnamed(self) -> bool:
+        return bool(unnamed(self.readings))
+
+    @cached_property
     def _row_encoder(self) -> RowEncoder:
         return RowEncoder(self.encoders, self.readings)
 
@@ -154,7 +158,7 @@ class Schema:
         return FloatsOnly(self._all, self.input_columns)
 
     def _under_fitted_names(self, rows: Sequence[Row]) -> Sequence[Row]:
-        if rows[0].keys() >= self.readings.keys():
+        if rows[0].keys() >= self.readings.keys() and not self._uses_unnamed:
             return rows
         keys = dict(zip(unique_names(rows[0]), rows[0], strict=True))
         found = match_columns(self.columns, self.input_columns, list(keys))

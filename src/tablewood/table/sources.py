@@ -15,13 +15,16 @@ from tablewood.table.names import unique_names
 
 
 def as_frame(source: Any, *, sheet: str | int | None = None) -> pl.DataFrame:
-    """The table as a Polars frame, with nothing interpreted: a text file's cells are text, as saved."""
+    """The table as a Polars frame, with nothing interpreted: a text file's cells are text, as saved.
+
+    Its columns have the same `unique_names` in every form.
+    """
     table = _open(source, sheet)
-    return table if isinstance(table, pl.DataFrame) else frames.to_frame(table)
+    return frames.with_unique_names(table) if isinstance(table, pl.DataFrame) else frames.to_frame(table)
 
 
 def as_columns(source: Any, *, sheet: str | int | None = None) -> frames.RawColumns:
-    """As `as_frame`, without the cost of building a frame, and in every form under the same `unique_names`."""
+    """As `as_frame`, without the cost of building a frame."""
     table = _open(source, sheet)
     return frames.from_polars(table) if isinstance(table, pl.DataFrame) else table
 

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
-from tablewood.engine.lanes import loader, splatter, intrinsic
+from tablewood.engine.lanes import intrinsic, loader, splatter
 
 STRIP = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",") else 16  # rows
 load, splat = loader(STRIP), splatter(STRIP)

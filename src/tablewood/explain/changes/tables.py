@@ -15,7 +15,7 @@ from tablewood.models.base import Model
 from tablewood.models.imported.tables import read_plainly
 from tablewood.notices import quietly
 from tablewood.table.frames import frame_of, is_pandas
-from tablewood.table.names import find_column
+from tablewood.table.names import find_column, unique_names
 from tablewood.table.sources import as_columns, as_frame, has_no_names
 from tablewood.table.typed import TypedTable
 
@@ -26,7 +26,9 @@ def opened(model: Any, X: Any) -> Any:
         return as_frame(X) if reads_cells(model) else read_plainly(X)
     if isinstance(X, TypedTable):
         return X if reads_cells(model) else X.frame
-    return X.collect() if isinstance(X, pl.LazyFrame) else X
+    X = X.collect() if isinstance(X, pl.LazyFrame) else X
+    has_blank = (isinstance(X, pl.DataFrame) or is_pandas(X)) and not all(str(name).strip() for name in X.columns)
+    return as_frame(X) if has_blank and reads_cells(model) else X  # named now, before any column is left out
 
 
 def reads_cells(model: Any) -> bool:
@@ -76,7 +78,7 @@ def declared_levels(X: Any, name: str) -> list[str]:
 
 def without_column(X: Any, name: str) -> Any:
     table = changeable(X)
-    names = table.columns if isinstance(table, pl.DataFrame) else list(as_columns(table[:1]))
+    names = unique_names(table.columns) if isinstance(table, pl.DataFrame) else list(as_columns(table[:1]))
     position = names.index(find_column(name, names))
     return take_columns(table, [index for index in range(len(names)) if index != position])
 

@@ -35,7 +35,7 @@ class NumericColumns:
 
     @classmethod
     def named(cls, names: Iterable[str] | None, width: int, **options: Any) -> "NumericColumns":
-        known = tuple(f"x{index}" for index in range(width)) if names is None else tuple(map(str, names))
+        known = tuple(f"x{index}" for index in range(width)) if names is None else tuple(unique_names(names))
         return cls(known, names is not None, **options)
 
     @property

@@ -28,7 +28,7 @@ def read_plainly(path: str | os.PathLike[str]) -> pl.DataFrame:
 
 def select_columns(X: Any, fitted: Sequence[str], needed: Sequence[str]) -> Any:
     """A frame of those `fitted` columns that X has, in their order. It must have the `needed` ones."""
-    table: Any = X if is_pandas(X) else as_frame(X)
+    table: Any = X if is_pandas(X) or isinstance(X, pl.DataFrame) else as_frame(X)
     given = {name: position for position, name in enumerate(unique_names(table.columns))}
     found = dict(zip(needed, match_columns(needed, fitted, list(given)), strict=True))
     positions = [given[own] for name in fitted if (own := found.get(name, name)) in given]

@@ -9,8 +9,8 @@ import polars as pl
 
 from tablewood.errors import TablewoodError
 from tablewood.table.forks import require_polars
+from tablewood.table.frames import with_unique_names
 from tablewood.table.limits import check_width
-from tablewood.table.names import unique_names
 from tablewood.table.parts.layout import Agreement
 from tablewood.table.parts.memory import Budget
 from tablewood.table.sources import as_frame
@@ -89,8 +89,7 @@ class Parts:
 def blocks_of(part: Part, budget: Budget) -> Iterator[pl.DataFrame]:
     """Frames of about the budget's size for a block, and at least one."""
     held, size, is_first = list[pl.DataFrame](), 0.0, True
-    for frame in map(pl.DataFrame.clone, part.frames()):
-        frame.columns = unique_names(frame.columns)
+    for frame in map(with_unique_names, part.frames()):
         row_bytes = frame.estimated_size() / max(len(frame), 1) + CELL_BYTES * frame.width + 1
         slices = int(len(frame) * row_bytes // budget.for_block) + 1
         for piece in frame.iter_slices(-(-len(frame) // slices)) if len(frame) else ():

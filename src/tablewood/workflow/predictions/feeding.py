@@ -16,7 +16,7 @@ from tablewood.table.applying import BlockReader
 from tablewood.table.blocks import BLOCK_ROWS, Blocks
 from tablewood.table.column import Column
 from tablewood.table.frames import frame_of
-from tablewood.table.names import match_columns
+from tablewood.table.names import match_columns, unique_names
 from tablewood.table.parsing.numbers import parse_number
 from tablewood.table.parts.memory import Memory, read_budget
 from tablewood.table.reading import Reading, ambiguous
@@ -107,7 +107,8 @@ def feed(
 
 def _with_numbers(block: pl.DataFrame, typed: TypedTable) -> pl.DataFrame:
     """Numbers are what a block alone might not settle."""
-    names = match_columns(typed.columns, typed.source_columns, block.columns)
+    given = dict(zip(unique_names(block.columns), block.columns, strict=True))
+    names = map(given.__getitem__, match_columns(typed.columns, typed.source_columns, list(given)))
     numbers = {
         name: column.to_series().alias(name)
         for name, column in zip(names, typed.typed.values(), strict=True)

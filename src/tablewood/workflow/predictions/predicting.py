@@ -152,7 +152,8 @@ class _Request:
         with counting_unseen(unseen):
             matrix = model._matrix(fed.rows if model.schema_ is None else fed.typed)
         with counting_unseen(Unseen()):
-            outputs = model._finish(model._raw(matrix)) if fed.rows is fed.typed else model._predict(fed.rows)
+            is_enough = fed.rows is fed.typed or (model.schema_ is None and all(getattr(model, "shares_matrix_", ())))
+            outputs = model._finish(model._raw(matrix)) if is_enough else model._predict(fed.rows)
             more: dict[str, pl.Series] = {}
             if self.probabilities:
                 more |= {f"probability_{label}": pl.Series(outputs[:, i]) for i, label in enumerate(model.classes_)}
