@@ -173,3 +173,12 @@ def test_a_logged_target_is_never_predicted_below_zero():
     assert model.predict(X).min() == model.predict_interval(X).min() == 0
     np.testing.assert_allclose(tw.contributions(model, X).prediction, model.predict(X), atol=1e-9)
     assert "rmsle" in repr(tw.evaluate(model, X[300:], y[300:]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_fine_bins_beside_a_column_of_gaps_are_the_same_for_the_later_rows():
+    rng = np.random.default_rng(0)
+    X = np.column_stack((np.arange(26_000), rng.normal(size=(26_000, 2))))
+    X[rng.random(26_000) < 0.9, 2] = np.nan
+    y = X[:, 1] + np.nan_to_num(X[:, 2])
+    assert tw.BoostingRegressor(30, time=0, **QUICK).fit(X, y).losses_[-1, 1] < 0.2

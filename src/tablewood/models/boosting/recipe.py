@@ -120,7 +120,7 @@ def _for_shape(
     is_large = n_rows * parameters["num_class"] > _MOST_FOR_TWO
     if not (stops_early and auto["learning_rate"]) or (is_large and over_time):
         return [first]
-    second = first._replace(parameters=parameters | {"extra_trees": True}, grows=False, must_lead=is_large)
+    second = first._replace(parameters=parameters | {"extra_trees": True}, must_lead=is_large)
     if is_large and many:  # longer steps would overshoot, where each class is rare
         return [first, second]
     second.parameters["learning_rate"] *= 1.8  # random thresholds give smoother curves, and need longer steps

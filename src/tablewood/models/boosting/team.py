@@ -53,7 +53,7 @@ class Team:
             weights = None if rows.weights is None else rows.weights / rows.weights.mean()
             labels = (rows.values - self._centre) / self._spread
             matrix = rows.matrix[:, features] if (units == 1).all() else rows.matrix[:, features] / units[features]
-            settings = shared | (recipe.bins_of(matrix) if reference is None else {})
+            settings = shared | (recipe.bins_of(matrix) if reference is None else reference.get_params())
             return lightgbm.Dataset(matrix, labels, reference, weights, params=settings).construct()
 
         self._boosters, self._features, self._can_split = [], [], True
