@@ -22,7 +22,9 @@ def with_libraries(command: Callable[..., Any]) -> Callable[..., Any]:
             # scipy.stats is not optional, but is only named; SciPy imports the real one on first use.
             _import_hiding("sklearn.base", {"pandas": None, "scipy.stats": ModuleType("scipy.stats")})
             if options.get("effort", "quick") != "quick":
-                _import_hiding("lightgbm", {"pandas": None, "sklearn.model_selection": None})
+                _import_hiding(
+                    "lightgbm", {"pandas": None, "sklearn.model_selection": None, "sklearn.preprocessing": None}
+                )
         return command(**options)
 
     return start
