@@ -26,6 +26,7 @@ _PATIENCE = 2.5
 _SHARES, _WIDE, _FEWEST_FEATURES = (0.3, 0.6), 80, 4
 _VERY_WIDE = 1_000  # features
 _MOST_FOR_TWO = 50_000  # rows x trees per round; past it, two recipes are seldom worth their time
+_LONG = 1_000_000  # rows; with so many, the best thresholds find interactions too
 _BINS, _FINE_BINS, _FINE_ROWS = 255, 1023, 20_000
 _SAMPLE_ROWS = 500
 
@@ -118,7 +119,7 @@ def _for_shape(
     rounds = min(math.ceil(_MOST_PROGRESS / float(rate)), MAX_TREES) if stops_early else int(given["n_estimators"])
     first = Recipe(parameters, rounds, stops_early, auto["max_leaf_nodes"], shares)
     is_large = n_rows * parameters["num_class"] > _MOST_FOR_TWO
-    if not (stops_early and auto["learning_rate"]) or (is_large and over_time):
+    if not (stops_early and auto["learning_rate"]) or (is_large and over_time) or n_rows > _LONG:
         return [first]
     second = first._replace(parameters=parameters | {"extra_trees": True}, must_lead=is_large)
     if is_large and many:  # longer steps would overshoot, where each class is rare
