@@ -162,6 +162,11 @@ def test_a_bad_file_is_refused_with_its_cause(saved, content, message):
         as_frame(saved(content))
 
 
+def test_a_huge_cell_below_the_top_is_refused_by_its_line_before_polars_copies_it(saved):
+    with pytest.raises(tw.TablewoodError, match="Line 102 has a cell longer"):
+        tw.read_table(saved("x,y\n" + "1,a\n" * 100 + "1," + "x" * 40 * MAX_CELL_LENGTH + "\n"))
+
+
 def test_a_file_that_unpacks_without_end_is_refused(saved):
     with pytest.raises(tw.TablewoodError, match="unpacks to more than"):
         as_frame(saved(gzip.compress(bytes(2**24)) * 1000))

@@ -6,7 +6,12 @@ import numpy as np
 import polars as pl
 
 from tablewood.table.files.casting import Types, has_zero_padding
+from tablewood.table.files.saved import CHUNK_BYTES
 from tablewood.table.files.text import count_lines, count_of
+
+_LONGEST_RUN = (
+    4 * CHUNK_BYTES
+)  # a longer one holds a huge line, which Polars would copy many times before it is refused
 
 
 def by_position(types: Types) -> dict[str, type[pl.DataType]]:
@@ -15,6 +20,8 @@ def by_position(types: Types) -> dict[str, type[pl.DataType]]:
 
 def read_regular(run: bytes, separator: str, types: Types) -> pl.DataFrame | None:
     """The rows of a run of lines, if each is whole and full. Polars pads short rows without a word."""
+    if len(run) > _LONGEST_RUN:
+        return None
     width = len(types)
     is_tidy = run.endswith(b"\n") and not run.endswith((b"\n\n", b"\n\r\n", b"\r\r\n"))
     data = run if is_tidy else run.rstrip(b"\r\n") + b"\n"
