@@ -9,9 +9,8 @@ from tablewood.table.files.casting import Types, has_zero_padding
 from tablewood.table.files.saved import CHUNK_BYTES
 from tablewood.table.files.text import count_lines, count_of
 
-_LONGEST_RUN = (
-    4 * CHUNK_BYTES
-)  # a longer one holds a huge line, which Polars would copy many times before it is refused
+# A longer run holds a huge line, which Polars would copy many times before it is refused.
+_LONGEST_RUN = 4 * CHUNK_BYTES
 
 
 def by_position(types: Types) -> dict[str, type[pl.DataType]]:
