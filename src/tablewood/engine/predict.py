@@ -12,6 +12,7 @@ from tablewood.threads import blocks, run_all
 
 _WALKERS = 512  # fewer rows than this walk several trees at once, so that many steps are always under way
 _BLOCK_CELLS = 1 << 16  # a block of rows stays in the cache while every tree reads it
+_FEW_ROWS = 8  # up to here, the rows are one block
 _WALKS_PER_THREAD = 8192  # fewer take less time than starting a thread
 _MANY_LEAVES, _ROWS_TO_SORT = 2000, 8192  # with fewer of either, rows in any order are as quick
 _CELLS_TO_COPY = 1 << 23
@@ -159,7 +160,7 @@ def _alike_together(trees: Ensemble, matrix: np.ndarray, threads: int) -> np.nda
 def _by_blocks(trees: Ensemble, matrix: np.ndarray, threads: int, answer: Answer, may_sort: bool = True) -> np.ndarray:
     """The answers for all the rows, in their order."""
     n_rows, width = matrix.shape
-    if n_rows <= 8:
+    if n_rows <= _FEW_ROWS:
         return answer(matrix, slice(0, n_rows))
     like = answer(matrix[:0], slice(0, 0))
     out = np.empty((n_rows, *like.shape[1:]), like.dtype)
@@ -190,6 +191,9 @@ def mean_of_leaves(trees: Ensemble, matrix: np.ndarray, threads: int, wanted: np
     `wanted` limits it to some trees for each row: one bit per tree and row, as `bags.out_of_bag` gives them. A row
     with no tree gets NaN.
     """
+    if len(matrix) <= _FEW_ROWS:  # setting up the blocks would slow a single row noticeably
+        _visit_block(trees, matrix, wanted, means := np.zeros((len(matrix), trees.n_outputs)), _NO_LEAVES)
+        return means
 
     def answer(rows: np.ndarray, part: slice) -> np.ndarray:
         flags = np.ascontiguousarray(wanted[:, part.start // 8 : -(-part.stop // 8)]) if len(wanted) else wanted
